@@ -1,0 +1,14 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.millrace</groupId>
+    <artifactId>millrace</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>compose</artifactId>
+  <description>Starts the servers around the jobs, for the demo and the tests.</description>
+
+  <dependencies>
+  </dependencies>
+</project>

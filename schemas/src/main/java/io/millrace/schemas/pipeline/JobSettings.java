@@ -1,0 +1,23 @@
+package io.millrace.schemas.pipeline;
+
+import java.io.Serializable;
+import java.time.Duration;
+import java.time.ZoneId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The {@code pipeline:} section.
+ *
+ * @param stateDir an absolute path, where embedded Flink keeps its checkpoints
+ * @param frozenTables whether {@code schema.change.behavior} is {@code ignore}
+ * @param metricsPort a port or a range, on which embedded Flink serves Prometheus metrics
+ */
+public record JobSettings(
+    String name,
+    String stateDir,
+    int parallelism,
+    Duration checkpointInterval,
+    ZoneId zone,
+    boolean frozenTables,
+    @Nullable String metricsPort)
+    implements Serializable {}

@@ -1,0 +1,44 @@
+package io.millrace.schemas.pipeline;
+
+import io.millrace.schemas.Namespace;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/**
+ * The collections that a pipeline captures.
+ *
+ * @param databases empty for every database
+ * @param collections empty for every collection; each matches a collection's own or full name
+ */
+public record Selection(List<NamePattern> databases, List<NamePattern> collections)
+    implements Serializable {
+  private static final Set<String> INTERNAL_DATABASES = Set.of("admin", "config", "local");
+
+  /** MongoDB's own collections, and the scratch ones of $out and of a rename across databases. */
+  private static final Pattern INTERNAL_COLLECTIONS =
+      Pattern.compile("system\\..*|tmp\\.agg_out\\..*|tmp\\w{5}\\.(renameCollection|convertToCapped).*");
+
+  public boolean includesDatabase(String database) {
+    return !INTERNAL_DATABASES.contains(database)
+        && (databases.isEmpty() || databases.stream().anyMatch(name -> name.matches(database)));
+  }
+
+  public boolean includes(Namespace namespace) {
+    return includesDatabase(namespace.database())
+        && !INTERNAL_COLLECTIONS.matcher(namespace.collection()).matches()
+        && (collections.isEmpty() || collections.stream().anyMatch(name -> names(name, namespace)));
+  }
+
+  /** Whether the file gives this collection's name literally, and not through a pattern. */
+  public boolean lists(Namespace namespace) {
+    return includes(namespace)
+        && collections.stream().anyMatch(name -> name.isLiteral() && names(name, namespace));
+  }
+
+  /** Whether an entry of {@code source.collection} names this collection. */
+  public static boolean names(NamePattern name, Namespace namespace) {
+    return name.matches(namespace.collection()) || name.matches(namespace.toString());
+  }
+}

@@ -1,0 +1,87 @@
+package io.millrace.compose;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.URI;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Ports on the one interface that the servers listen on. */
+final class Loopback {
+  static final String HOST = "127.0.0.1";
+
+  // Below every system's ephemeral range, so that no outgoing connection takes the port of a
+  // server while it is down.
+  private static final int FIRST_PORT = 10_000;
+  private static final int LAST_PORT = 32_000;
+  private static final int ATTEMPTS = 1000;
+  private static final int TIMEOUT_MILLIS = 2000;
+
+  // A port stays free until its server has started, and must not be handed out again meanwhile.
+  private static final Set<Integer> HANDED_OUT = ConcurrentHashMap.newKeySet();
+
+  private Loopback() {}
+
+  static int freePort() {
+    return ThreadLocalRandom.current()
+        .ints(ATTEMPTS, FIRST_PORT, LAST_PORT)
+        .filter(port -> isFree(port) && HANDED_OUT.add(port))
+        .findFirst()
+        .orElseThrow(
+            () -> new StackException("Cannot listen on " + HOST + ". Is the interface up?"));
+  }
+
+  static boolean isFree(int port) {
+    try (ServerSocket socket = new ServerSocket()) {
+      socket.setReuseAddress(true);
+      socket.bind(new InetSocketAddress(HOST, port));
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  static boolean accepts(int port) {
+    try (Socket socket = new Socket(Proxy.NO_PROXY)) {
+      socket.connect(new InetSocketAddress(HOST, port), TIMEOUT_MILLIS);
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** The body of the answer, if it is 200 OK. */
+  static Optional<String> get(int port, String path) {
+    try {
+      HttpURLConnection connection =
+          (HttpURLConnection) URI.create(url(port) + path).toURL().openConnection(Proxy.NO_PROXY);
+      connection.setConnectTimeout(TIMEOUT_MILLIS);
+      connection.setReadTimeout(TIMEOUT_MILLIS);
+      try {
+        return connection.getResponseCode() == HttpURLConnection.HTTP_OK
+            ? Optional.of(new String(connection.getInputStream().readAllBytes(), UTF_8))
+            : Optional.empty();
+      } finally {
+        connection.disconnect();
+      }
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  static String address(int port) {
+    return HOST + ":" + port;
+  }
+
+  static String url(int port) {
+    return "http://" + address(port);
+  }
+}

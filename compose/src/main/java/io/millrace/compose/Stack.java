@@ -1,0 +1,156 @@
+package io.millrace.compose;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.ZoneId;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/**
+ * MongoDB, Kafka, Apicurio Registry and ClickHouse as local processes on loopback ports.
+ *
+ * <p>The folder is the stack: it holds the ports, and each server's data, log and process id. The
+ * processes outlive the JVM that started them, until {@link #down}.
+ */
+public final class Stack {
+  private static final String REPLICA_SET = "rs0";
+
+  private final Path dir;
+  private final StackPorts ports;
+  private final Downloads downloads;
+
+  private Stack(Path dir, Downloads downloads) {
+    this.dir = dir;
+    this.ports = StackPorts.of(dir);
+    this.downloads = downloads;
+  }
+
+  /**
+   * Starts each server that is not running, and returns once all four answer. If one fails, the
+   * others stay up for the next attempt.
+   *
+   * @param progress gets lines for the user, one at a time
+   */
+  public static Stack up(Path dir, Consumer<String> progress) {
+    Object turn = new Object();
+    Consumer<String> report =
+        line -> {
+          synchronized (turn) {
+            progress.accept(line);
+          }
+        };
+    Path folder = Disk.folder(dir);
+    Downloads downloads = new Downloads(report);
+    Disk.locked(folder.resolve("lock"), () -> new Stack(folder, downloads).startAll(report));
+    return new Stack(folder, downloads);
+  }
+
+  /** Stops the folder's servers, if it has any, and keeps their data. */
+  public static void down(Path dir) {
+    if (!Files.isDirectory(dir)) {
+      return;
+    }
+    Path folder = Disk.folder(dir);
+    Wait.forAll(
+        List.of(Server.values()),
+        server -> new PidFile(new Home(folder.resolve(server.key()))).stop());
+  }
+
+  /** The connection string. */
+  public String mongodb() {
+    return replicaSet().uri();
+  }
+
+  /** The bootstrap address. */
+  public String kafka() {
+    return Loopback.address(ports.kafka());
+  }
+
+  /** The base URL, without {@code /apis}. */
+  public String registry() {
+    return Loopback.url(ports.registry());
+  }
+
+  /** The HTTP URL. The user {@code default} has no password. */
+  public String clickhouse() {
+    return Loopback.url(ports.clickhouse());
+  }
+
+  /** The process id of each server that is running now. */
+  public Map<Server, Long> pids() {
+    Map<Server, Long> pids = new EnumMap<>(Server.class);
+    for (Server server : Server.values()) {
+      daemon(server).pid().ifPresent(pid -> pids.put(server, pid));
+    }
+    return Collections.unmodifiableMap(pids);
+  }
+
+  /** Sends SIGKILL, and returns once the server is gone. */
+  public void kill(Server server) {
+    daemon(server).kill();
+  }
+
+  /** Freezes the server. Its connections stay open and get no answer. */
+  public void pause(Server server) {
+    daemon(server).pause();
+  }
+
+  public void resume(Server server) {
+    daemon(server).resume();
+  }
+
+  /** Kills the server if it runs, and returns once it answers again, with its data. */
+  public void restart(Server server) {
+    kill(server);
+    start(server);
+  }
+
+  /** Kills the server if it runs, and returns once it answers again, empty. */
+  public void wipe(Server server) {
+    kill(server);
+    daemon(server).deleteData();
+    start(server);
+  }
+
+  private void startAll(Consumer<String> progress) {
+    Wait.forAll(
+        List.of(Server.values()),
+        server -> {
+          if (daemon(server).pid().isEmpty()) {
+            progress.accept("Starting " + server.title());
+          }
+          start(server);
+          progress.accept(server.title() + " is up");
+        });
+  }
+
+  private void start(Server server) {
+    daemon(server).start();
+    if (server == Server.MONGODB) {
+      replicaSet().initiate();
+    }
+  }
+
+  private ReplicaSet replicaSet() {
+    return new ReplicaSet(REPLICA_SET, List.of(ports.mongodb()));
+  }
+
+  private Daemon daemon(Server server) {
+    Recipe recipe =
+        switch (server) {
+          case MONGODB ->
+              new MongodRecipe(
+                  MongoVersion.V8_0,
+                  ports.mongodb(),
+                  List.of("--replSet=" + REPLICA_SET, "--wiredTigerCacheSizeGB=1"));
+          case KAFKA -> new KafkaRecipe(ports.kafka(), ports.kafkaController(), Map.of());
+          case REGISTRY ->
+              new RegistryRecipe(ports.registry(), ports.registryManagement(), Map.of());
+          case CLICKHOUSE -> new ClickHouseRecipe(ports.clickhouse(), "", ZoneId.of("UTC"));
+        };
+    return new Daemon(server.title(), dir.resolve(server.key()), recipe, downloads);
+  }
+}

@@ -1,0 +1,55 @@
+package io.millrace.compose;
+
+import java.time.Duration;
+import java.util.Collection;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+
+/** Waiting for servers. */
+final class Wait {
+  /** Generous, since several JVMs may be starting on two busy cores. */
+  static final Duration START_LIMIT = Duration.ofMinutes(3);
+
+  private static final long POLL_MILLIS = 100;
+
+  private Wait() {}
+
+  /** Whether the condition came true in time. */
+  static boolean until(Duration limit, BooleanSupplier condition) {
+    long deadline = System.nanoTime() + limit.toNanos();
+    while (!condition.getAsBoolean()) {
+      if (System.nanoTime() - deadline > 0) {
+        return false;
+      }
+      try {
+        Thread.sleep(POLL_MILLIS);
+      } catch (InterruptedException e) {
+        throw interrupted();
+      }
+    }
+    return true;
+  }
+
+  /** Does the work for all items at once. A failure is thrown only after all of it has ended. */
+  static <T> void forAll(Collection<T> items, Consumer<T> work) {
+    CompletableFuture<?>[] tasks =
+        items.stream()
+            .map(
+                item ->
+                    CompletableFuture.runAsync(
+                        () -> work.accept(item), task -> new Thread(task, "servers").start()))
+            .toArray(CompletableFuture<?>[]::new);
+    try {
+      CompletableFuture.allOf(tasks).join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  static StackException interrupted() {
+    Thread.currentThread().interrupt();
+    return new StackException("Interrupted while waiting for a server.");
+  }
+}

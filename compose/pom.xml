@@ -19,5 +19,12 @@
       <artifactId>jna</artifactId>
       <version>5.17.0</version>
     </dependency>
+    <!-- Optional, so that the command does not carry it. A module of tests declares it again. -->
+    <dependency>
+      <groupId>org.testcontainers</groupId>
+      <artifactId>testcontainers</artifactId>
+      <version>2.0.5</version>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 </project>

@@ -22,7 +22,7 @@ final class ClickHouseMain {
         library.getFunction("chdb_query_cmdline").invokePointer(new Object[] {argv.length, argv});
     String error =
         library.getFunction("chdb_result_error").invokeString(new Object[] {result}, false);
-    System.err.println("ClickHouse stopped: " + error);
+    System.err.println(error == null ? "ClickHouse stopped." : error);
     System.exit(1);
   }
 }

@@ -1,14 +1,21 @@
 package io.millrace.compose;
 
+import static java.util.stream.Collectors.joining;
+
 import com.sun.jna.NativeLibrary;
 import java.io.File;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.List;
+import java.util.stream.Stream;
 
-/** ClickHouse, whose {@code default} user has this password and may create other users. */
-record ClickHouseRecipe(int port, String password, ZoneId zone) implements Recipe {
+/**
+ * ClickHouse. The embedded build has no writable access storage, so {@code CREATE USER} fails and
+ * users are given here. With none, {@code default} has every privilege and no password. With any,
+ * {@code default} is closed to clients.
+ */
+record ClickHouseRecipe(int port, ZoneId zone, List<ClickHouseUser> users) implements Recipe {
   private static final int HEAP_MEGABYTES = 32;
 
   // The library serves HTTP only while a query of its own is running.
@@ -26,7 +33,6 @@ record ClickHouseRecipe(int port, String password, ZoneId zone) implements Recip
           <table>query_log</table>
         </query_log>
         <users_config>%s</users_config>
-        <access_control_path>%s</access_control_path>
       </clickhouse>
       """;
 
@@ -37,14 +43,25 @@ record ClickHouseRecipe(int port, String password, ZoneId zone) implements Recip
         <quotas><default/></quotas>
         <users>
           <default>
-            <password>%s</password>
-            <networks><ip>127.0.0.1</ip></networks>
+            <password></password>
+            <networks><ip>%s</ip></networks>
             <profile>default</profile>
             <quota>default</quota>
             <access_management>1</access_management>
           </default>
-        </users>
+      %s  </users>
       </clickhouse>
+      """;
+
+  private static final String USER =
+      """
+          <%1$s>
+            <password>%2$s</password>
+            <networks><ip>127.0.0.1</ip></networks>
+            <profile>default</profile>
+            <quota>default</quota>
+            <grants>%3$s</grants>
+          </%1$s>
       """;
 
   @Override
@@ -55,10 +72,10 @@ record ClickHouseRecipe(int port, String password, ZoneId zone) implements Recip
   @Override
   public List<String> prepare(Home home, Downloads downloads) {
     Path library = downloads.clickhouse();
-    Path users = Disk.write(home.file("users.xml"), USERS.formatted(xml(password)));
-    Path access = Disk.folder(home.data().resolve("access"));
-    Path config =
-        Disk.write(home.file("config.xml"), CONFIG.formatted(zone, xml(users), xml(access)));
+    Path usersFile = Disk.write(home.file("users.xml"), usersXml());
+    Path config = Disk.write(home.file("config.xml"), CONFIG.formatted(zone, xml(usersFile)));
+    // This build forgets the system tables' definitions, and will not create one over old files.
+    Disk.delete(home.data().resolve("data/system"));
     String classpath =
         codeSource(ClickHouseMain.class) + File.pathSeparator + codeSource(NativeLibrary.class);
 
@@ -80,6 +97,23 @@ record ClickHouseRecipe(int port, String password, ZoneId zone) implements Recip
   @Override
   public boolean answers() {
     return Loopback.get(port, "/ping").isPresent();
+  }
+
+  private String usersXml() {
+    // The library logs itself in as default, with no password, from the address 0.0.0.0.
+    String defaultFrom = users.isEmpty() ? Loopback.HOST : "0.0.0.0";
+    return USERS.formatted(
+        defaultFrom, users.stream().map(ClickHouseRecipe::userXml).collect(joining()));
+  }
+
+  private static String userXml(ClickHouseUser user) {
+    // A user with no grants listed would get every privilege.
+    String grants =
+        Stream.concat(Stream.of("GRANT USAGE ON *.*"), user.grants().stream())
+            .map(grant -> "<query>" + xml(grant) + "</query>")
+            .collect(joining());
+    return USER.formatted(
+        user.credentials().username(), xml(user.credentials().password()), grants);
   }
 
   /** The jar or folder that holds a class, in a checkout and in an unpacked archive alike. */

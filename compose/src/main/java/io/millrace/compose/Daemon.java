@@ -47,9 +47,11 @@ final class Daemon {
   }
 
   void kill() {
-    pidFile.kill();
-    // The sockets of a killed process close a moment after it stops being visible.
-    awaitFreePorts();
+    if (pid().isPresent()) {
+      pidFile.kill();
+      // The sockets of a killed process close a moment after it stops being visible.
+      awaitFreePorts();
+    }
   }
 
   void pause() {

@@ -7,9 +7,12 @@ import java.util.function.Consumer;
 
 /** Fetches each server through an ordinary package client, which knows the user's mirrors. */
 final class Downloads {
-  private static final String KAFKA = "4.1.2";
-  private static final String APICURIO = "3.3.3";
+  static final String KAFKA = "4.1.2";
+  static final String APICURIO = "3.3.3";
   private static final String CHDB = "26.7.3-stable.1";
+  // The scripts and the jars are separate packages, and conda-forge has no version of both.
+  private static final String FLINK_SCRIPTS = "1.20.0";
+  private static final String FLINK_JARS = "1.20.1";
   private static final int APICURIO_JAVA = 21;
   private static final String MAVEN_PLUGIN =
       "org.apache.maven.plugins:maven-dependency-plugin:3.8.1";
@@ -103,6 +106,21 @@ final class Downloads {
               unpack(dir, "chdb-" + name + "-" + CHDB + ".tgz", "package/libchdb.so");
             })
         .resolve("package/libchdb.so");
+  }
+
+  /** A conda environment in which Flink's distribution is spread over {@code pyflink} folders. */
+  Path flink() {
+    return cache
+        .entry(
+            "flink-" + FLINK_JARS,
+            "Flink " + FLINK_JARS,
+            dir ->
+                conda(
+                    dir,
+                    "--no-deps",
+                    "apache-flink-libraries=" + FLINK_JARS,
+                    "apache-flink=" + FLINK_SCRIPTS))
+        .resolve("env");
   }
 
   private static String chdbPlatform() {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.net.HttpURLConnection;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.ServerSocket;
@@ -42,7 +43,7 @@ final class Loopback {
   static boolean isFree(int port) {
     try (ServerSocket socket = new ServerSocket()) {
       socket.setReuseAddress(true);
-      socket.bind(new InetSocketAddress(HOST, port));
+      socket.bind(endpoint(port));
       return true;
     } catch (IOException e) {
       return false;
@@ -51,7 +52,7 @@ final class Loopback {
 
   static boolean accepts(int port) {
     try (Socket socket = new Socket(Proxy.NO_PROXY)) {
-      socket.connect(new InetSocketAddress(HOST, port), TIMEOUT_MILLIS);
+      socket.connect(endpoint(port), TIMEOUT_MILLIS);
       return true;
     } catch (IOException e) {
       return false;
@@ -75,6 +76,10 @@ final class Loopback {
     } catch (IOException e) {
       return Optional.empty();
     }
+  }
+
+  private static InetSocketAddress endpoint(int port) throws IOException {
+    return new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), port);
   }
 
   static String address(int port) {

@@ -26,12 +26,16 @@ record PidFile(Home home) {
         .filter(process -> process.info().commandLine().orElse("").contains(home.path() + "/"));
   }
 
+  /** A process that ends just before the signal arrives is no error. */
   void signal(String name) {
     process()
         .ifPresent(
             process ->
                 new Tool(Path.of("/bin/sh"))
-                    .run(home.path(), "-c", "kill -s " + name + " " + process.pid()));
+                    .run(
+                        home.path(),
+                        "-c",
+                        "kill -s %s %2$d || ! kill -0 %2$d".formatted(name, process.pid())));
   }
 
   /** Asks the process to end, and kills it if it does not. */

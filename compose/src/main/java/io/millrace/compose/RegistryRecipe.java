@@ -36,6 +36,8 @@ record RegistryRecipe(int port, int managementPort, Map<String, String> override
     settings.put("quarkus.management.host", Loopback.HOST);
     settings.put("quarkus.management.port", Integer.toString(managementPort));
     settings.put("quarkus.log.level", "WARN");
+    settings.put("quarkus.log.category.\"io.apicurio\".level", "WARN");
+    settings.put("quarkus.http.access-log.enabled", "false");
     settings.put("apicurio.log.level", "WARN");
     settings.put("apicurio.storage.kind", "sql");
     settings.put("apicurio.storage.sql.kind", "h2");

@@ -3,7 +3,6 @@ package io.millrace.compose;
 import com.mongodb.MongoCommandException;
 import com.mongodb.MongoException;
 import com.mongodb.client.MongoClient;
-import com.mongodb.client.MongoClients;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -18,37 +17,62 @@ record ReplicaSet(String name, List<Integer> ports) {
   }
 
   String uri() {
-    return "mongodb://" + hosts() + "/?replicaSet=" + name;
+    return MongoAccess.OPEN.uri(hosts(), uriOptions());
   }
 
-  /** Returns once the first member is primary. A set that exists already is left as it is. */
-  void initiate() {
+  List<String> uriOptions() {
+    return List.of("replicaSet=" + name);
+  }
+
+  /**
+   * Returns once there is a primary and every other member is a secondary. A set that exists
+   * already is left as it is.
+   *
+   * @param config fields of the set's configuration, besides its name and members
+   */
+  void initiate(MongoAccess access, Document config) {
     List<Document> members =
         IntStream.range(0, ports.size())
             .mapToObj(i -> new Document("_id", i).append("host", Loopback.address(ports.get(i))))
             .toList();
-    Document config = new Document("_id", name).append("members", members);
-    String first = "mongodb://" + Loopback.address(ports.get(0)) + "/?directConnection=true";
-    try (MongoClient client = MongoClients.create(first)) {
-      try {
-        client.getDatabase("admin").runCommand(new Document("replSetInitiate", config));
-      } catch (MongoCommandException e) {
-        if (e.getErrorCode() != ALREADY_INITIALIZED) {
-          throw e;
-        }
-      }
-      if (!Wait.until(Wait.START_LIMIT, () -> isPrimary(client))) {
+    Document whole = new Document(config).append("_id", name).append("members", members);
+    List<MongoClient> clients =
+        ports.stream()
+            .map(port -> access.connect(Loopback.address(port), List.of("directConnection=true")))
+            .toList();
+    try {
+      initiateOnce(clients.get(0), whole);
+      if (!Wait.until(Wait.START_LIMIT, () -> formed(clients))) {
         throw new StackException(
-            "MongoDB at %s elected no primary. See its log.".formatted(hosts()));
+            "The replica set at %s did not form. See its members' logs.".formatted(hosts()));
       }
     } catch (MongoException e) {
       throw new StackException(
           "Cannot form the replica set %s at %s: %s".formatted(name, hosts(), e.getMessage()));
+    } finally {
+      clients.forEach(MongoClient::close);
     }
   }
 
-  private static boolean isPrimary(MongoClient client) {
-    Document reply = client.getDatabase("admin").runCommand(new Document("isMaster", 1));
-    return reply.getBoolean("ismaster", false);
+  /** A server's view of itself, under the name that 4.2 also knows. It needs no login. */
+  static Document hello(MongoClient client) {
+    return client.getDatabase("admin").runCommand(new Document("isMaster", 1));
+  }
+
+  private static void initiateOnce(MongoClient client, Document config) {
+    try {
+      client.getDatabase("admin").runCommand(new Document("replSetInitiate", config));
+    } catch (MongoCommandException e) {
+      if (e.getErrorCode() != ALREADY_INITIALIZED) {
+        throw e;
+      }
+    }
+  }
+
+  private static boolean formed(List<MongoClient> clients) {
+    List<Document> views = clients.stream().map(ReplicaSet::hello).toList();
+    return views.stream().filter(view -> view.getBoolean("ismaster", false)).count() == 1
+        && views.stream().filter(view -> view.getBoolean("secondary", false)).count()
+            == clients.size() - 1;
   }
 }

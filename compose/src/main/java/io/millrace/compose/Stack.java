@@ -5,9 +5,12 @@ import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
+import org.bson.Document;
 
 /**
  * MongoDB, Kafka, Apicurio Registry and ClickHouse as local processes on loopback ports.
@@ -35,6 +38,10 @@ public final class Stack {
    * @param progress gets lines for the user, one at a time
    */
   public static Stack up(Path dir, Consumer<String> progress) {
+    return up(dir, EnumSet.allOf(Server.class), progress);
+  }
+
+  static Stack up(Path dir, Set<Server> servers, Consumer<String> progress) {
     Object turn = new Object();
     Consumer<String> report =
         line -> {
@@ -44,7 +51,8 @@ public final class Stack {
         };
     Path folder = Disk.folder(dir);
     Downloads downloads = new Downloads(report);
-    Disk.locked(folder.resolve("lock"), () -> new Stack(folder, downloads).startAll(report));
+    Disk.locked(
+        folder.resolve("lock"), () -> new Stack(folder, downloads).startAll(servers, report));
     return new Stack(folder, downloads);
   }
 
@@ -77,6 +85,15 @@ public final class Stack {
   /** The HTTP URL. The user {@code default} has no password. */
   public String clickhouse() {
     return Loopback.url(ports.clickhouse());
+  }
+
+  public String address(Server server) {
+    return switch (server) {
+      case MONGODB -> mongodb();
+      case KAFKA -> kafka();
+      case REGISTRY -> registry();
+      case CLICKHOUSE -> clickhouse();
+    };
   }
 
   /** The process id of each server that is running now. */
@@ -115,9 +132,9 @@ public final class Stack {
     start(server);
   }
 
-  private void startAll(Consumer<String> progress) {
+  private void startAll(Set<Server> servers, Consumer<String> progress) {
     Wait.forAll(
-        List.of(Server.values()),
+        servers,
         server -> {
           if (daemon(server).pid().isEmpty()) {
             progress.accept("Starting " + server.title());
@@ -130,7 +147,7 @@ public final class Stack {
   private void start(Server server) {
     daemon(server).start();
     if (server == Server.MONGODB) {
-      replicaSet().initiate();
+      replicaSet().initiate(MongoAccess.OPEN, new Document());
     }
   }
 
@@ -149,7 +166,7 @@ public final class Stack {
           case KAFKA -> new KafkaRecipe(ports.kafka(), ports.kafkaController(), Map.of());
           case REGISTRY ->
               new RegistryRecipe(ports.registry(), ports.registryManagement(), Map.of());
-          case CLICKHOUSE -> new ClickHouseRecipe(ports.clickhouse(), "", ZoneId.of("UTC"));
+          case CLICKHOUSE -> new ClickHouseRecipe(ports.clickhouse(), ZoneId.of("UTC"), List.of());
         };
     return new Daemon(server.title(), dir.resolve(server.key()), recipe, downloads);
   }

@@ -2,10 +2,12 @@ package io.millrace.compose;
 
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Waiting for servers. */
 final class Wait {
@@ -18,18 +20,23 @@ final class Wait {
 
   /** Whether the condition came true in time. */
   static boolean until(Duration limit, BooleanSupplier condition) {
+    return forValue(limit, () -> Optional.of(condition.getAsBoolean()).filter(met -> met))
+        .isPresent();
+  }
+
+  /** The first value that the look-up gives, if it gives one in time. */
+  static <T> Optional<T> forValue(Duration limit, Supplier<Optional<T>> lookUp) {
     long deadline = System.nanoTime() + limit.toNanos();
-    while (!condition.getAsBoolean()) {
-      if (System.nanoTime() - deadline > 0) {
-        return false;
-      }
+    Optional<T> value = lookUp.get();
+    while (value.isEmpty() && System.nanoTime() - deadline < 0) {
       try {
         Thread.sleep(POLL_MILLIS);
       } catch (InterruptedException e) {
         throw interrupted();
       }
+      value = lookUp.get();
     }
-    return true;
+    return value;
   }
 
   /** Does the work for all items at once. A failure is thrown only after all of it has ended. */

@@ -1,0 +1,32 @@
+package io.millrace.compose;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** A sharded cluster's router. It answers only once the config servers have a primary. */
+record MongosRecipe(MongoVersion version, int port, ReplicaSet config, List<String> options)
+    implements Recipe {
+  @Override
+  public List<Integer> ports() {
+    return List.of(port);
+  }
+
+  @Override
+  public List<String> prepare(Home home, Downloads downloads) {
+    List<String> command = new ArrayList<>();
+    command.add(downloads.mongodb(version).resolve("mongos").toString());
+    // A router has no data folder that would name its home.
+    command.add("--pidfilepath=" + home.file("mongos.pid"));
+    command.add("--configdb=" + config.name() + "/" + config.hosts());
+    command.add("--bind_ip=" + Loopback.HOST);
+    command.add("--port=" + port);
+    command.addAll(List.of("--nounixsocket", "--quiet"));
+    command.addAll(options);
+    return command;
+  }
+
+  @Override
+  public boolean answers() {
+    return Loopback.accepts(port);
+  }
+}

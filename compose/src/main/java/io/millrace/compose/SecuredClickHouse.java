@@ -1,0 +1,44 @@
+package io.millrace.compose;
+
+import java.nio.file.Path;
+import java.time.ZoneId;
+import java.util.List;
+
+/** A ClickHouse that demands passwords, in a time zone of the test's choice. */
+public final class SecuredClickHouse implements AutoCloseable {
+  private final Fleet fleet;
+  private final int port;
+
+  private SecuredClickHouse(Fleet fleet, int port) {
+    this.fleet = fleet;
+    this.port = port;
+  }
+
+  /**
+   * Starts the server.
+   *
+   * @param zone a region, such as {@code Asia/Kathmandu}
+   * @param users all who can log in, since the embedded build cannot run {@code CREATE USER}. With
+   *     none, {@code default} can, without a password
+   */
+  public static SecuredClickHouse start(Path dir, ZoneId zone, ClickHouseUser... users) {
+    return Fleet.start(
+        dir,
+        fleet -> {
+          int port = Loopback.freePort();
+          Recipe recipe = new ClickHouseRecipe(port, zone, List.of(users));
+          fleet.add(Server.CLICKHOUSE.key(), recipe).start();
+          return new SecuredClickHouse(fleet, port);
+        });
+  }
+
+  /** The HTTP URL. */
+  public String url() {
+    return Loopback.url(port);
+  }
+
+  @Override
+  public void close() {
+    fleet.close();
+  }
+}

@@ -1,0 +1,18 @@
+package io.millrace.ops;
+
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.Pipeline.Side;
+import io.millrace.schemas.pipeline.PipelineFile;
+import java.util.Set;
+import picocli.CommandLine.Parameters;
+
+/** The {@code FILE} that a command takes first, as a picocli mixin. */
+final class PipelineArgument {
+  @Parameters(index = "0", paramLabel = "FILE", description = "The pipeline file: a path or a URI.")
+  private String location;
+
+  /** Reads the sections of these sides, so that a command asks only for the secrets it uses. */
+  Pipeline read(Side... sides) {
+    return PipelineFile.read(location, Set.of(sides), System.getenv());
+  }
+}

@@ -7,13 +7,14 @@ import java.io.File;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.ZoneId;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
 /**
  * ClickHouse. The embedded build has no writable access storage, so {@code CREATE USER} fails and
  * users are given here. With none, {@code default} has every privilege and no password. With any,
- * {@code default} is closed to clients.
+ * {@code default} can do no more than the library itself needs.
  */
 record ClickHouseRecipe(int port, ZoneId zone, List<ClickHouseUser> users) implements Recipe {
   private static final int HEAP_MEGABYTES = 32;
@@ -26,8 +27,6 @@ record ClickHouseRecipe(int port, ZoneId zone, List<ClickHouseUser> users) imple
   private static final String CONFIG =
       """
       <clickhouse>
-        <timezone>%s</timezone>
-        <logger><level>warning</level></logger>
         <query_log>
           <database>system</database>
           <table>query_log</table>
@@ -44,10 +43,10 @@ record ClickHouseRecipe(int port, ZoneId zone, List<ClickHouseUser> users) imple
         <users>
           <default>
             <password></password>
-            <networks><ip>%s</ip></networks>
+            <networks><ip>127.0.0.1</ip></networks>
             <profile>default</profile>
             <quota>default</quota>
-            <access_management>1</access_management>
+            %s
           </default>
       %s  </users>
       </clickhouse>
@@ -60,7 +59,7 @@ record ClickHouseRecipe(int port, ZoneId zone, List<ClickHouseUser> users) imple
             <networks><ip>127.0.0.1</ip></networks>
             <profile>default</profile>
             <quota>default</quota>
-            <grants>%3$s</grants>
+            %3$s
           </%1$s>
       """;
 
@@ -73,13 +72,15 @@ record ClickHouseRecipe(int port, ZoneId zone, List<ClickHouseUser> users) imple
   public List<String> prepare(Home home, Downloads downloads) {
     Path library = downloads.clickhouse();
     Path usersFile = Disk.write(home.file("users.xml"), usersXml());
-    Path config = Disk.write(home.file("config.xml"), CONFIG.formatted(zone, xml(usersFile)));
+    Path config = Disk.write(home.file("config.xml"), CONFIG.formatted(xml(usersFile)));
     // This build forgets the system tables' definitions, and will not create one over old files.
     Disk.delete(home.data().resolve("data/system"));
     String classpath =
         codeSource(ClickHouseMain.class) + File.pathSeparator + codeSource(NativeLibrary.class);
 
-    List<String> command = Jvm.command(Jvm.current(), home, HEAP_MEGABYTES);
+    // The embedded build ignores a time zone in its configuration.
+    List<String> command = new ArrayList<>(List.of("env", "TZ=" + zone));
+    command.addAll(Jvm.command(Jvm.current(), home, HEAP_MEGABYTES));
     // SIGTERM then ends the process at once. An orderly exit would run the library's destructors
     // under its live threads.
     command.add("-Xrs");
@@ -100,20 +101,25 @@ record ClickHouseRecipe(int port, ZoneId zone, List<ClickHouseUser> users) imple
   }
 
   private String usersXml() {
-    // The library logs itself in as default, with no password, from the address 0.0.0.0.
-    String defaultFrom = users.isEmpty() ? Loopback.HOST : "0.0.0.0";
+    // The library logs itself in as default, from the loopback address and with no password.
+    String defaultGrants =
+        users.isEmpty()
+            ? "<access_management>1</access_management>"
+            : grantsXml(List.of("GRANT SYSTEM LISTEN ON *.*", "GRANT SELECT ON system.numbers"));
     return USERS.formatted(
-        defaultFrom, users.stream().map(ClickHouseRecipe::userXml).collect(joining()));
+        defaultGrants, users.stream().map(ClickHouseRecipe::userXml).collect(joining()));
   }
 
   private static String userXml(ClickHouseUser user) {
+    Credentials login = user.credentials();
+    return USER.formatted(login.username(), xml(login.password()), grantsXml(user.grants()));
+  }
+
+  private static String grantsXml(List<String> grants) {
     // A user with no grants listed would get every privilege.
-    String grants =
-        Stream.concat(Stream.of("GRANT USAGE ON *.*"), user.grants().stream())
-            .map(grant -> "<query>" + xml(grant) + "</query>")
-            .collect(joining());
-    return USER.formatted(
-        user.credentials().username(), xml(user.credentials().password()), grants);
+    return Stream.concat(Stream.of("GRANT USAGE ON *.*"), grants.stream())
+        .map(grant -> "<query>" + xml(grant) + "</query>")
+        .collect(joining("", "<grants>", "</grants>"));
   }
 
   /** The jar or folder that holds a class, in a checkout and in an unpacked archive alike. */

@@ -93,12 +93,21 @@ final class Disk {
     }
   }
 
-  static void delete(Path tree) {
+  /** The folder and all that is under it, parents first; nothing if there is no such folder. */
+  static List<Path> walk(Path tree) {
     if (!Files.exists(tree)) {
-      return;
+      return List.of();
     }
     try (Stream<Path> paths = Files.walk(tree)) {
-      for (Path path : paths.sorted(Comparator.reverseOrder()).toList()) {
+      return paths.toList();
+    } catch (IOException e) {
+      throw failure("list", tree, e);
+    }
+  }
+
+  static void delete(Path tree) {
+    try {
+      for (Path path : walk(tree).stream().sorted(Comparator.reverseOrder()).toList()) {
         Files.deleteIfExists(path);
       }
     } catch (IOException e) {

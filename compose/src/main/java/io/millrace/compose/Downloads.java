@@ -108,19 +108,30 @@ final class Downloads {
         .resolve("package/libchdb.so");
   }
 
-  /** A conda environment in which Flink's distribution is spread over {@code pyflink} folders. */
-  Path flink() {
-    return cache
-        .entry(
-            "flink-" + FLINK_JARS,
-            "Flink " + FLINK_JARS,
-            dir ->
-                conda(
-                    dir,
-                    "--no-deps",
-                    "apache-flink-libraries=" + FLINK_JARS,
-                    "apache-flink=" + FLINK_SCRIPTS))
-        .resolve("env");
+  /** The folder with Flink's {@code bin} and {@code conf}. */
+  Path flinkScripts() {
+    return pyflink("apache-flink", FLINK_SCRIPTS, "conf");
+  }
+
+  /** The folder with Flink's {@code lib} and {@code plugins}, and one jar that belongs in bin. */
+  Path flinkJars() {
+    return pyflink("apache-flink-libraries", FLINK_JARS, "plugins");
+  }
+
+  private Path pyflink(String name, String version, String content) {
+    Path entry =
+        cache.entry(
+            name + "-" + version,
+            name + " " + version,
+            dir -> conda(dir, "--no-deps", name + "=" + version));
+    // Where it lands depends on the client and on the Python that the package was built for.
+    return Disk.walk(entry).stream()
+        .filter(path -> path.endsWith(Path.of("pyflink", content)))
+        .findFirst()
+        .map(path -> path.resolve("..").normalize())
+        .orElseThrow(
+            () ->
+                new StackException("%s holds no Flink. Delete it and try again.".formatted(entry)));
   }
 
   private static String chdbPlatform() {

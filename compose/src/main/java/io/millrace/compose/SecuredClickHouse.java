@@ -18,8 +18,9 @@ public final class SecuredClickHouse implements AutoCloseable {
    * Starts the server.
    *
    * @param zone a region, such as {@code Asia/Kathmandu}
-   * @param users all who can log in, since the embedded build cannot run {@code CREATE USER}. With
-   *     none, {@code default} can, without a password
+   * @param users given here since the embedded build cannot run {@code CREATE USER}. The user
+   *     {@code default} never has a password: it has every privilege if there are no others, else
+   *     none over any data
    */
   public static SecuredClickHouse start(Path dir, ZoneId zone, ClickHouseUser... users) {
     return Fleet.start(

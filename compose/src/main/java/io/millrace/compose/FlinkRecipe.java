@@ -1,0 +1,33 @@
+package io.millrace.compose;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+
+/** A job manager or task manager, run by Flink's own script, which ends by becoming the JVM. */
+record FlinkRecipe(Path script, int port, Map<String, String> settings, BooleanSupplier joined)
+    implements Recipe {
+  @Override
+  public List<Integer> ports() {
+    return List.of(port);
+  }
+
+  @Override
+  public List<String> prepare(Home home, Downloads downloads) {
+    List<String> command = new ArrayList<>();
+    // These would point the script at some other installation of Flink.
+    command.addAll(List.of("env", "-u", "FLINK_HOME", "-u", "FLINK_CONF_DIR"));
+    command.add("JVM_ARGS=-Djava.io.tmpdir=" + home.data());
+    command.addAll(List.of(script.toString(), "start-foreground"));
+    command.addAll(List.of("-D", "io.tmp.dirs=" + home.data()));
+    settings.forEach((key, value) -> command.addAll(List.of("-D", key + "=" + value)));
+    return command;
+  }
+
+  @Override
+  public boolean answers() {
+    return Loopback.accepts(port) && joined.getAsBoolean();
+  }
+}

@@ -21,6 +21,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
     versionProvider = Millrace.Version.class,
     scope = ScopeType.INHERIT,
     subcommands = {
+      DemoCommand.class,
+      InitCommand.class,
       StackCommand.class,
     })
 public final class Millrace {

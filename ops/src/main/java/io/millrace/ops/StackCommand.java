@@ -26,12 +26,12 @@ final class StackCommand {
       String mongodb, String kafka, String registry, String clickhouse, Map<String, Long> pids) {}
 
   @Command(description = "Start the servers that are not running, and wait until all answer.")
-  void up(@Mixin Folder folder, @Mixin Json json) {
+  void up(@Mixin Folder folder, @Mixin JsonOutput json) {
     Stack stack = Stack.up(folder.path, System.err::println);
     if (json.wanted()) {
       Map<String, Long> pids = new LinkedHashMap<>();
       stack.pids().forEach((server, pid) -> pids.put(server.key(), pid));
-      Json.print(
+      JsonOutput.print(
           new Addresses(
               stack.mongodb(), stack.kafka(), stack.registry(), stack.clickhouse(), pids));
     } else {

@@ -23,12 +23,12 @@ public final class EmbeddedFlink {
 
   private final Pipeline pipeline;
   private final List<EmbeddedJob> jobs;
-  private final CompletableFuture<Void> stop;
+  private final CompletableFuture<?> stop;
   private final Path log;
   private final List<StateFolder> states = new ArrayList<>();
 
   /** Completing {@code stop} ends {@link #run} cleanly. */
-  public EmbeddedFlink(Pipeline pipeline, List<EmbeddedJob> jobs, CompletableFuture<Void> stop) {
+  public EmbeddedFlink(Pipeline pipeline, List<EmbeddedJob> jobs, CompletableFuture<?> stop) {
     this.pipeline = pipeline;
     this.jobs = jobs;
     this.stop = stop;

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import picocli.CommandLine.Option;
 
 /** The {@code --json} option, as a picocli mixin. */
-final class Json {
+final class JsonOutput {
   @Option(names = "--json", description = "Print the result as JSON.")
   private boolean wanted;
 

@@ -198,6 +198,80 @@
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
           <version>3.6.0</version>
+          <!-- A job's jar for "flink run". The module's own artifact stays unshaded, for ops. -->
+          <configuration>
+            <outputFile>${project.build.directory}/${project.artifactId}.jar</outputFile>
+            <createDependencyReducedPom>false</createDependencyReducedPom>
+            <artifactSet>
+              <excludes>
+                <exclude>org.slf4j:*</exclude>
+                <exclude>org.apache.logging.log4j:*</exclude>
+                <exclude>org.apache.flink:flink-shaded-*</exclude>
+                <exclude>com.google.code.findbugs:jsr305</exclude>
+              </excludes>
+            </artifactSet>
+            <filters>
+              <filter>
+                <artifact>*:*</artifact>
+                <excludes>
+                  <exclude>**/module-info.class</exclude>
+                  <exclude>META-INF/MANIFEST.MF</exclude>
+                  <exclude>META-INF/DEPENDENCIES</exclude>
+                  <exclude>META-INF/jandex.idx</exclude>
+                  <exclude>META-INF/io.netty.versions.properties</exclude>
+                  <exclude>META-INF/maven/**</exclude>
+                  <exclude>META-INF/native-image/**</exclude>
+                  <exclude>META-INF/*.SF</exclude>
+                  <exclude>META-INF/*.DSA</exclude>
+                  <exclude>META-INF/*.RSA</exclude>
+                  <exclude>META-INF/services/org.apache.flink.table.*</exclude>
+                </excludes>
+              </filter>
+              <!-- Service files for classes that it has moved, and copies of Flink's Guava and of bson. -->
+              <filter>
+                <artifact>org.apache.flink:flink-sql-connector-mongodb-cdc</artifact>
+                <excludes>
+                  <exclude>META-INF/services/**</exclude>
+                  <exclude>org/apache/flink/shaded/**</exclude>
+                  <exclude>org/bson/**</exclude>
+                </excludes>
+              </filter>
+            </filters>
+            <!-- A cluster loads org.apache.flink.* parent-first: a connector in its lib/ would win. -->
+            <relocations>
+              <relocation>
+                <pattern>org.apache.flink.cdc.</pattern>
+                <shadedPattern>io.millrace.shaded.flink.cdc.</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>org.apache.flink.connector.kafka.</pattern>
+                <shadedPattern>io.millrace.shaded.flink.connector.kafka.</shadedPattern>
+              </relocation>
+              <relocation>
+                <pattern>org.apache.flink.streaming.connectors.kafka.</pattern>
+                <shadedPattern>io.millrace.shaded.flink.streaming.connectors.kafka.</shadedPattern>
+              </relocation>
+            </relocations>
+            <transformers>
+              <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                <mainClass>${job.class}</mainClass>
+              </transformer>
+              <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
+              <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer">
+                <addHeader>false</addHeader>
+                <projectName>Millrace</projectName>
+              </transformer>
+              <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                <resource>META-INF/LICENSE</resource>
+              </transformer>
+              <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                <resource>META-INF/LICENSE.txt</resource>
+              </transformer>
+              <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                <resource>META-INF/LICENSE.md</resource>
+              </transformer>
+            </transformers>
+          </configuration>
         </plugin>
         <plugin>
           <groupId>com.diffplug.spotless</groupId>

@@ -39,4 +39,33 @@
       <scope>provided</scope>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- Builds target/capture-job.jar. On unless -Dthin is given. -->
+    <profile>
+      <id>dist</id>
+      <activation>
+        <property>
+          <name>!thin</name>
+        </property>
+      </activation>
+      <properties>
+        <job.class>io.millrace.capture.CaptureJob</job.class>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-shade-plugin</artifactId>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>shade</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -20,9 +20,9 @@ final class Loopback {
   static final String HOST = "127.0.0.1";
 
   // Below every system's ephemeral range, so that no outgoing connection takes the port of a
-  // server while it is down.
+  // server while it is down, and below the ports of a MongoDB that the user may start later.
   private static final int FIRST_PORT = 10_000;
-  private static final int LAST_PORT = 32_000;
+  private static final int LAST_PORT = 27_000;
   private static final int ATTEMPTS = 1000;
   private static final int TIMEOUT_MILLIS = 2000;
 

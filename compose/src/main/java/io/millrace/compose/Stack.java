@@ -3,6 +3,7 @@ package io.millrace.compose;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.ZoneId;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -20,6 +21,7 @@ import org.bson.Document;
  */
 public final class Stack {
   private static final String REPLICA_SET = "rs0";
+  private static final String LOCK = "lock";
 
   private final Path dir;
   private final StackPorts ports;
@@ -51,20 +53,24 @@ public final class Stack {
         };
     Path folder = Disk.folder(dir);
     Downloads downloads = new Downloads(report);
-    Disk.locked(
-        folder.resolve("lock"), () -> new Stack(folder, downloads).startAll(servers, report));
+    Disk.locked(folder.resolve(LOCK), () -> new Stack(folder, downloads).startAll(servers, report));
     return new Stack(folder, downloads);
   }
 
-  /** Stops the folder's servers, if it has any, and keeps their data. */
+  /**
+   * Stops the folder's servers, if it has any, and keeps their data. It waits for an {@link #up}
+   * that is under way, which could otherwise start a server just afterwards.
+   */
   public static void down(Path dir) {
-    if (!Files.isDirectory(dir)) {
-      return;
+    List<PidFile> servers =
+        Arrays.stream(Server.values())
+            .map(server -> dir.resolve(server.key()))
+            .filter(Files::isDirectory)
+            .map(home -> new PidFile(new Home(Disk.folder(home))))
+            .toList();
+    if (!servers.isEmpty()) {
+      Disk.locked(Disk.folder(dir).resolve(LOCK), () -> Wait.forAll(servers, PidFile::stop));
     }
-    Path folder = Disk.folder(dir);
-    Wait.forAll(
-        List.of(Server.values()),
-        server -> new PidFile(new Home(folder.resolve(server.key()))).stop());
   }
 
   /** The connection string. */

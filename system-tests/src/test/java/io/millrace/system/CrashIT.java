@@ -1,0 +1,149 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Proxy;
+import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Table;
+import io.millrace.system.harness.Trap;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.bson.BsonDocument;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** {@code kill -9} of each job at its worst moments, which proxies hold still. In order. */
+class CrashIT {
+  private static final int DOCUMENTS = 20_000;
+  private static final int TRANSACTION_WRITES = 20_000;
+
+  @AutoClose private final Pipeline pipeline = new Pipeline("crash");
+  @AutoClose private final Proxy mongo = pipeline.proxyMongo();
+  @AutoClose private final Proxy registry = pipeline.proxyRegistry();
+  @AutoClose private final Proxy clickHouse = pipeline.proxyClickHouse();
+  private final Source stock = pipeline.source("stock");
+  private final Source ledger = pipeline.source("ledger");
+  private final Source offers = pipeline.source("offers");
+  private final Table ledgerHistory = pipeline.table("ledger_history");
+  private Job capture;
+  private Job load;
+
+  @BeforeAll
+  void arrange() {
+    stock.withImages().fill(DOCUMENTS, 300);
+    ledger.withImages().insert("{_id: -1, cents: 0}");
+    offers.withImages().insert("{_id: 1, price: 10}");
+    pipeline
+        .file()
+        .source("collection", "pulse,stock,ledger,offers")
+        .source("scan.full-changelog", true)
+        .source("scan.incremental.snapshot.chunk.size.mb", 2)
+        .source("batch.size", 500)
+        .source("poll.max.batch.size", 500)
+        .source("resync.rate", 2000)
+        .route(ledger)
+        .route(ledger.namespace(), ledgerHistory, "mode: history");
+  }
+
+  private void killBothAndRestart(Runnable meanwhile) {
+    capture.kill();
+    load.kill();
+    meanwhile.run();
+    mongo.heal();
+    clickHouse.heal();
+    capture = pipeline.capture();
+    load = pipeline.load();
+  }
+
+  @Test
+  @Order(1)
+  void killInMidChunkLosesNothingAndARowDeletedMeanwhileGoes() {
+    mongo.holdLargeRepliesAfter(1 << 20);
+    capture = pipeline.capture();
+    load = pipeline.load();
+    pipeline.awaitTrue("the scan to be held", mongo::isHolding);
+    pipeline.await("the first rows", () -> assertThat(stock.table().count()).isPositive());
+
+    killBothAndRestart(
+        () -> {
+          assertThat(stock.topic().events().size()).isLessThan(DOCUMENTS);
+          stock.delete(Integer.parseInt(stock.table().rows("min(_id)").get(0)));
+        });
+
+    stock.awaitLoaded();
+    stock.topic().awaitKeysOf(stock);
+    assertThat(stock.table().count()).isEqualTo(DOCUMENTS - 1);
+  }
+
+  @Test
+  @Order(2)
+  void killInsideALargeTransactionDeliversEachWriteOnce() {
+    pipeline.awaitCaptured();
+    ledgerHistory.awaitIds("-1");
+    pipeline.source(Pipeline.PULSE).awaitLoaded();
+    List<BsonDocument> entries =
+        IntStream.range(0, TRANSACTION_WRITES)
+            .mapToObj(id -> BsonDocument.parse("{_id: " + id + ", cents: 1}"))
+            .toList();
+    mongo.holdLargeRepliesAfter(2 << 20);
+    Trap unacknowledged = clickHouse.holdReplyTo("INSERT");
+
+    ledger.inTransaction(session -> ledger.driver().insertMany(session, entries));
+    pipeline.awaitTrue("the stream to be held", mongo::isHolding);
+    pipeline.awaitTrue("an insert in flight", unacknowledged::hasFired);
+    killBothAndRestart(
+        () -> assertThat(ledger.topic().events().size()).isBetween(2, TRANSACTION_WRITES));
+
+    ledger.awaitLoaded();
+    ledgerHistory.awaitRows("count(), sum(cents)", "20001|20000");
+    assertThat(ledger.topic().events().size()).isEqualTo(TRANSACTION_WRITES + 1);
+  }
+
+  @Test
+  @Order(3)
+  void killInTheMiddleOfASchemaChangeLeavesItToBeFinished() {
+    offers.awaitLoaded();
+    Trap registering = registry.holdReplyTo("coupon");
+    Trap altering = clickHouse.holdReplyTo("ALTER");
+
+    offers.insert("{_id: 2, price: 10.5, coupon: {code: 'spring'}}");
+    pipeline.awaitTrue("capture to register the schema", registering::hasFired);
+    capture.kill();
+    registry.heal();
+    capture = pipeline.capture();
+    pipeline.awaitTrue("load to alter the table", altering::hasFired);
+    load.kill();
+    clickHouse.heal();
+    load = pipeline.load();
+
+    offers.table().awaitRows("_id, price, coupon.code, _extra", "1|10|NULL|", "2|10.5|spring|");
+  }
+
+  @Test
+  @Order(4)
+  void killInAResyncLeavesItToBeFinished() {
+    Source staged = pipeline.source("staged").withImages();
+    staged.insert(DOCUMENTS / 2, DOCUMENTS * 3 / 2, id -> "{_id: " + id + ", n: 1}");
+
+    staged.renameTo(stock);
+    pipeline.await(
+        "the resync's first rows",
+        () -> assertThat(stock.table().with("WHERE n = 1").count()).isPositive());
+    capture.kill();
+    assertThat(
+            stock.topic().events().stream()
+                .filter(event -> event.text("after.n").equals("1"))
+                .count())
+        .isLessThan(DOCUMENTS);
+    stock.delete(Integer.parseInt(stock.table().with("WHERE n = 1").rows("min(_id)").get(0)));
+    pipeline.file().source("resync.rate", 0);
+    capture = pipeline.capture();
+
+    stock.awaitLoaded();
+    stock.topic().awaitKeysOf(stock);
+  }
+}

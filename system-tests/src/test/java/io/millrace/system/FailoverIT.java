@@ -1,0 +1,121 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.mongodb.MongoException;
+import io.millrace.compose.MongoDeployment;
+import io.millrace.compose.MongoOptions;
+import io.millrace.compose.Node;
+import io.millrace.system.harness.Background;
+import io.millrace.system.harness.Churn;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Mongo;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Source;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** A replica set of three that steps down and then loses its primary. In order. */
+class FailoverIT {
+  private static final int DOCUMENTS = 30_000;
+
+  @AutoClose
+  private final MongoDeployment replicaSet =
+      MongoDeployment.replicaSet(Project.newFolder("mongodb"), 3, MongoOptions.defaults());
+
+  private final Mongo mongo = Mongo.connect(replicaSet.uri());
+  private final Pipeline pipeline = new Pipeline("failover", mongo);
+  private final Source stock = pipeline.source("stock");
+  private final Churn churn = new Churn(stock, DOCUMENTS);
+
+  @AfterAll
+  void closeWhileTheServersAreUp() {
+    pipeline.close();
+    mongo.close();
+  }
+
+  @Test
+  @Order(1)
+  void snapshotSurvivesAStepDownAndALostPrimary() {
+    stock.fill(DOCUMENTS, 100);
+    // Tiny batches make the scan slow enough to catch in the act, twice.
+    pipeline.file().source("batch.size", 5).source("scan.incremental.snapshot.chunk.size.mb", 1);
+    Job run = pipeline.run();
+
+    pauseInSnapshot(run, 0);
+    stepDown();
+    churn.round();
+    long progress = pipeline.kafka().length(stock.topic().name());
+    run.resume();
+
+    pauseInSnapshot(run, progress + 500);
+    Node lost = killPrimary();
+    churn.round();
+    run.resume();
+
+    stock.awaitLoaded();
+    lost.restart();
+  }
+
+  @Test
+  @Order(2)
+  void streamSurvivesAStepDownAndALostPrimary() {
+    pipeline.awaitCaptured();
+    pipeline.await(
+        "all three members",
+        () ->
+            assertThat(mongo.admin("{replSetGetStatus: 1}").getArray("members"))
+                .extracting(member -> member.asDocument().getString("stateStr").getValue())
+                .containsExactlyInAnyOrder("PRIMARY", "SECONDARY", "SECONDARY"));
+
+    try (Background writer = new Background(unused -> churnOrFail())) {
+      awaitRounds(writer);
+      stepDown();
+      awaitRounds(writer);
+      killPrimary();
+      awaitRounds(writer);
+    }
+
+    stock.awaitLoaded();
+    stock.topic().awaitKeysOf(stock);
+  }
+
+  private void churnOrFail() {
+    try {
+      churn.round();
+    } catch (MongoException ignored) {
+      // The write's outcome is unknown. The table is judged by what MongoDB ends up holding.
+    }
+  }
+
+  private void awaitRounds(Background writer) {
+    int before = writer.steps();
+    pipeline.awaitTrue("more writes", () -> writer.steps() > before + 5);
+  }
+
+  private void pauseInSnapshot(Job run, long afterRecords) {
+    String topic = stock.topic().name();
+    pipeline.await(
+        "the snapshot to advance",
+        () -> assertThat(pipeline.kafka().length(topic)).isGreaterThan(afterRecords));
+    run.pause();
+    assertThat(pipeline.kafka().length(topic))
+        .as("records when the fault comes")
+        .isLessThan(DOCUMENTS * 3 / 4);
+  }
+
+  private void stepDown() {
+    String before = replicaSet.primary().address();
+    assertThat(replicaSet.stepDown().address()).isNotEqualTo(before);
+  }
+
+  private Node killPrimary() {
+    Node primary = replicaSet.primary();
+    primary.kill();
+    assertThat(replicaSet.primary().address()).isNotEqualTo(primary.address());
+    return primary;
+  }
+}

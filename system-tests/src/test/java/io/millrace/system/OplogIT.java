@@ -1,0 +1,112 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.mongodb.client.MongoCollection;
+import io.millrace.compose.MongoDeployment;
+import io.millrace.compose.MongoOptions;
+import io.millrace.system.harness.Event;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Mongo;
+import io.millrace.system.harness.Oplog;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.SharedServers;
+import io.millrace.system.harness.Source;
+import java.time.Duration;
+import java.util.List;
+import org.bson.Document;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** A MongoDB of its own, whose oplog is small enough to roll. The tests run in order. */
+class OplogIT {
+  @AutoClose
+  private final MongoDeployment server =
+      MongoDeployment.replicaSet(
+          Project.newFolder("mongodb"),
+          1,
+          MongoOptions.defaults().withOplogMegabytes(Oplog.MEGABYTES));
+
+  private final Mongo mongo = Mongo.connect(server.uri());
+  private final Oplog oplog = new Oplog(mongo);
+  private final Pipeline pipeline = new Pipeline("oplog", mongo);
+  private final Source orders = pipeline.source("orders");
+  private Job capture;
+
+  @BeforeAll
+  void start() {
+    orders.insert("{_id: 1, v: 'a'}", "{_id: 2, v: 'a'}", "{_id: 3, v: 'a'}");
+    capture = pipeline.capture();
+    pipeline.load();
+    pipeline.awaitCaptured();
+    orders.awaitLoaded();
+  }
+
+  @AfterAll
+  void closeWhileTheServerIsUp() {
+    pipeline.close();
+    mongo.close();
+  }
+
+  @Test
+  @Order(1)
+  void idleCollectionIsNotLaggingAndResumesWithoutResync() {
+    long idleSince = System.nanoTime();
+    oplog.rollPast(oplog.newest());
+
+    pipeline.awaitStatus(
+        "no lag",
+        status -> {
+          assertThat(status.healthy()).as("%s", status).isTrue();
+          assertThat(Duration.ofNanos(System.nanoTime() - idleSince))
+              .isGreaterThan(Duration.ofSeconds(6));
+          assertThat(status.of(orders).required("capture_lag_ms").asLong()).isLessThan(3000);
+          assertThat(status.of(orders).required("load_lag_ms").asLong()).isLessThan(3000);
+        });
+    capture.stop();
+    capture = pipeline.capture();
+    orders.set(3, "{v: 'b'}");
+
+    orders.topic().awaitHistory("3", Event::op, "r", "u");
+    assertThat(capture.output()).doesNotContainIgnoringCase("resync");
+  }
+
+  @Test
+  @Order(2)
+  void lostHistoryIsReportedAndMendedByAResync() {
+    capture.stop();
+    orders.set(1, "{v: 'b'}");
+    orders.delete(2);
+    oplog.rollPast(oplog.newest());
+
+    capture = pipeline.capture();
+
+    orders.awaitLoaded();
+    orders.topic().awaitKeysOf(orders);
+    assertThat(capture.output()).containsIgnoringCase("resync").containsIgnoringCase("oplog");
+  }
+
+  @Test
+  @Order(3)
+  void anotherClusterIsRefusedAndNoRowChanges() {
+    capture.stop();
+    List<String> rows = orders.table().rows("_id, v");
+    int events = orders.topic().events().size();
+    Mongo other = SharedServers.get().mongo();
+    MongoCollection<Document> namesake =
+        other.client().getDatabase(pipeline.name()).getCollection("orders");
+    namesake.insertOne(new Document("_id", 1).append("v", "from the wrong cluster"));
+
+    Job refused =
+        pipeline.start(pipeline.file().copy().source("uri", other.uri()), "capture").awaitExit(1);
+    namesake.drop();
+
+    assertThat(refused.output()).contains("accept-cluster");
+    assertThat(orders.topic().events()).hasSize(events);
+    assertThat(orders.table().rows("_id, v")).containsExactlyInAnyOrderElementsOf(rows);
+  }
+}

@@ -1,0 +1,91 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.compose.Server;
+import io.millrace.compose.Stack;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Registry;
+import io.millrace.system.harness.SharedServers;
+import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Topic;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
+
+/** The registry comes back empty. This class runs first, while there are few ids to reissue. */
+@Isolated
+@Order(1)
+class RegistryLossIT {
+  private final Stack stack = SharedServers.get().processes();
+  @AutoClose private final Pipeline pipeline = new Pipeline("registryloss");
+  private final Registry registry = pipeline.registry();
+  private final Source orders = pipeline.source("orders");
+  private final Map<Integer, String> schemas = new HashMap<>();
+  private Job capture;
+
+  @BeforeAll
+  void start() {
+    orders.insert("{_id: 1, total: 10}");
+    capture = pipeline.capture();
+    pipeline.awaitCaptured();
+    orders.insert("{_id: 2, total: 10.5, note: 'gift'}");
+    pipeline.awaitCaptured();
+    orders.topic().schemaIds().forEach(id -> schemas.put(id, registry.schema(id).toString()));
+    assertThat(schemas).hasSize(3);
+  }
+
+  /** Capture is paused meanwhile, so that the registry is seen to be empty. */
+  private void wipe(Runnable whileEmpty) {
+    capture.pause();
+    stack.wipe(Server.REGISTRY);
+    assertThat(registry.subjects()).isEmpty();
+    whileEmpty.run();
+    capture.resume();
+  }
+
+  @Test
+  @Order(1)
+  void emptyRegistryIsRefilledUnderTheSameIds() {
+    wipe(() -> orders.insert("{_id: 3, total: 3, express: true}"));
+
+    pipeline.await(
+        "the old schemas",
+        () ->
+            schemas.forEach(
+                (id, schema) -> assertThat(registry.schema(id).toString()).isEqualTo(schema)));
+    Topic newSubscriber = pipeline.source("orders").topic();
+    newSubscriber.awaitHistory("3", event -> event.text("after.express"), "true");
+    newSubscriber.awaitHistory("2", event -> event.text("after.note"), "gift");
+    assertThat(registry.compatibility(orders.topic().name() + "-value"))
+        .isEqualTo("BACKWARD_TRANSITIVE");
+  }
+
+  @Test
+  @Order(2)
+  void reissuedIdStopsCaptureAndMisleadsNoLoad() {
+    int highest = Collections.max(orders.topic().schemaIds());
+    capture.expectEnd();
+
+    wipe(
+        () -> {
+          for (int n = 1; n <= highest; n++) {
+            registry.register(
+                "stranger-" + n,
+                "{\"type\": \"record\", \"name\": \"Stranger" + n + "\", \"fields\": []}");
+          }
+          assertThat(registry.schema(highest).getName()).startsWith("Stranger");
+        });
+
+    assertThat(capture.awaitExit(1).output()).containsIgnoringCase("registry");
+    pipeline.load();
+    orders.awaitLoaded();
+    assertThat(pipeline.deadLetters()).isZero();
+  }
+}

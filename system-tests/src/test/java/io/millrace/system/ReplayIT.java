@@ -1,0 +1,165 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.system.harness.Background;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Proxy;
+import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Table;
+import io.millrace.system.harness.Trap;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** Rebuilding a table from its topic. In order, since the later tests stop the jobs. */
+class ReplayIT {
+  private static final int DOCUMENTS = 10_000;
+
+  @AutoClose private final Pipeline pipeline = new Pipeline("replay");
+  @AutoClose private final Proxy mongo = pipeline.proxyMongo();
+  private final Source orders = pipeline.source("orders");
+  private final Source prices = pipeline.source("prices");
+  private final Table table = orders.table();
+  private Job capture;
+  private Job load;
+
+  @BeforeAll
+  void start() {
+    orders.fill(DOCUMENTS, 20);
+    prices.insert(
+        "{_id: 1, status: 'new', total: NumberDecimal('19.99')}",
+        "{_id: 2, status: 'new', total: NumberDecimal('5')}");
+    pipeline.file().kafka("partitions", 2);
+    capture = pipeline.capture();
+    load = pipeline.load();
+    pipeline.awaitCaptured();
+    orders.awaitLoaded();
+  }
+
+  /** Spoils a value behind the pipeline's back, so that only a real rebuild can pass. */
+  private void spoil() {
+    table.storage().alter("UPDATE padding = 'spoilt' WHERE _id = '5000'");
+    assertThat(table.whereId(5000).rows("padding")).containsExactly("spoilt");
+  }
+
+  private void replay(Table target, String... options) {
+    String[] arguments =
+        Stream.concat(Stream.of(target.routedName()), Stream.of(options)).toArray(String[]::new);
+    pipeline.start("replay", arguments).awaitExit(0);
+  }
+
+  @Test
+  @Order(1)
+  void replayUnderLiveWritesNeverShowsAReaderFewerRows() {
+    spoil();
+
+    try (Background writer = new Background(this::insertAndUpdate);
+        Background reader =
+            new Background(unused -> assertThat(table.count()).isGreaterThanOrEqualTo(DOCUMENTS))) {
+      replay(table);
+      assertThat(writer.steps()).isGreaterThan(10);
+      assertThat(reader.steps()).isGreaterThan(10);
+    }
+
+    orders.awaitLoaded();
+  }
+
+  private void insertAndUpdate(int step) {
+    orders.insert("{_id: " + (DOCUMENTS + step) + ", n: 0}");
+    orders.set(step % 1000, "{n: " + (step + 1) + "}");
+    if (step % 2 == 1) {
+      orders.delete(DOCUMENTS + step - 1);
+    }
+  }
+
+  @Test
+  @Order(2)
+  void killedReplayLosesNothingAndTheNextKeepsTheUsersAdditions() {
+    Table seen = pipeline.table("seen");
+    table.storage().alter("ADD INDEX by_n n TYPE minmax GRANULARITY 1");
+    table.storage().alter("MODIFY COLUMN padding CODEC(ZSTD(7))");
+    pipeline
+        .clickHouse()
+        .execute(
+            "CREATE MATERIALIZED VIEW "
+                + seen.sql()
+                + " ENGINE = MergeTree ORDER BY _id AS SELECT _id FROM "
+                + table.storage().sql());
+
+    try (Proxy clickHouse = new Proxy(pipeline.clickHouse().url())) {
+      Trap midway = clickHouse.holdReplyTo("INSERT");
+      Job doomed =
+          pipeline.start(
+              pipeline.file().copy().clickHouseAt(clickHouse.address()),
+              "replay",
+              table.routedName());
+      pipeline.awaitTrue("the replay's first insert", midway::hasFired);
+      doomed.kill();
+    }
+    orders.delete(2000);
+    orders.awaitLoaded();
+
+    spoil();
+    replay(table);
+    orders.insert("{_id: -1, n: 0}").awaitLoaded();
+
+    assertThat(table.storage().property("create_table_query")).contains("INDEX by_n", "ZSTD(7)");
+    seen.whereId(-1).awaitRows("uniqExact(_id)", "1");
+    assertThat(pipeline.clickHouse().rows("SHOW TABLES FROM " + pipeline.name()))
+        .noneMatch(name -> name.contains("__rebuild"));
+  }
+
+  @Test
+  @Order(3)
+  void replayIntoAnotherTableLeavesTheFirstAlone() {
+    Table copy = pipeline.table("orders_copy");
+    spoil();
+
+    replay(table, "--into", copy.routedName());
+
+    assertThat(copy.count()).isEqualTo(orders.driver().countDocuments());
+    copy.awaitEqualTo(orders);
+    assertThat(table.whereId(5000).rows("padding")).containsExactly("spoilt");
+  }
+
+  @Test
+  @Order(4)
+  void replayAppliesChangedRouteOptions() {
+    prices.awaitLoaded();
+    load.stop();
+    pipeline
+        .file()
+        .route(prices, "order-by: [status]", "columns: {total: {type: \"Decimal(18, 2)\"}}");
+
+    replay(prices.table());
+
+    assertThat(prices.table().typeOf("total")).isEqualTo("Decimal(18, 2)");
+    assertThat(prices.table().storage().property("sorting_key")).startsWith("status");
+    load = pipeline.load();
+    prices.set(1, "{status: 'paid'}");
+    prices.table().awaitRows("_id, status, total", "1|paid|19.99", "2|new|5");
+  }
+
+  @Test
+  @Order(5)
+  void compactedTopicAloneRebuildsADroppedTable() {
+    orders.update("{_id: {$mod: [10, 0]}}", "{$set: {n: 0.5, note: 'late'}}");
+    orders.delete("{_id: {$mod: [10, 1]}}");
+    pipeline.awaitCaptured();
+    capture.stop();
+    load.stop();
+    mongo.cut();
+    orders.topic().compactAwayTombstones();
+    table.drop();
+    table.storage().drop();
+
+    replay(table);
+
+    orders.awaitLoaded();
+    assertThat(mongo.refusals()).as("attempts to reach MongoDB").isZero();
+  }
+}

@@ -1,0 +1,202 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Table;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** Route options, and tables that the user made. */
+class RoutesIT {
+  private static final String HEX = "65a1b2c3d4e5f60718293a4b";
+  private static final String ACCESS_LOGS =
+      """
+      (_id String, device_id String, channel String, version String, url String, remark String,
+       user_id Nullable(String), trace_id Nullable(String), ip Nullable(String),
+       create_date Nullable(DateTime('Asia/Shanghai')), sync_time DateTime DEFAULT now())
+      ENGINE = ReplacingMergeTree(sync_time) PARTITION BY toYYYYMMDD(create_date)
+      ORDER BY (device_id, create_date, _id) SETTINGS allow_nullable_key = 1
+      """;
+
+  @AutoClose private final Pipeline pipeline = new Pipeline("routes");
+  private final Source kept = pipeline.source("kept");
+  private final Source expiring = pipeline.source("expiring");
+  private final Source shaped = pipeline.source("shaped");
+  private final Source accessLogs = pipeline.source("access_logs");
+  private final Source plain = pipeline.source("plain");
+  private final Source byTime = pipeline.source("by_time");
+  private final Source versioned = pipeline.source("versioned");
+  private final Source narrow = pipeline.source("narrow");
+  private final Map<Table, String> ownTables = new HashMap<>();
+
+  @BeforeAll
+  void start() {
+    own(accessLogs, ACCESS_LOGS);
+    own(plain, "(_id FixedString(24), n Int64) ENGINE = MergeTree ORDER BY _id");
+    own(
+        byTime,
+        "(_id String, status String, updated_at DateTime64(3)) ENGINE = ReplacingMergeTree(updated_at) ORDER BY _id");
+    own(
+        versioned,
+        "(_id String, status String, ver UInt64, gone UInt8) ENGINE = ReplacingMergeTree(ver, gone) ORDER BY _id");
+    own(
+        narrow,
+        "(_id String, qty UInt8, code FixedString(4), day Date, price Int32) ENGINE = MergeTree ORDER BY _id");
+    accessLogs.insert(
+        "{_id: ObjectId('"
+            + HEX
+            + "'), device_id: 'd1', url: '/a', ip: '192.0.2.1', c_d: ISODate('2024-03-01T16:30:00Z')}");
+    pipeline
+        .file()
+        .route(kept, "deletes: ignore")
+        .route(expiring, "ttl: toDateTime(assumeNotNull(at)) + INTERVAL 1 YEAR")
+        .route(
+            shaped,
+            "columns: {town: {from: address.city}, day: {from: at, type: Date}, tier: {type: LowCardinality(String)}}")
+        .route(accessLogs, "deletes: ignore", "columns: {create_date: {from: c_d}}")
+        .route(plain, "deletes: ignore")
+        .route(byTime, "deletes: ignore")
+        .route(versioned)
+        .route(narrow, "deletes: ignore");
+    pipeline.run();
+    pipeline.awaitCaptured();
+  }
+
+  private void own(Source source, String definition) {
+    Table table = source.table().create(definition);
+    ownTables.put(table, table.property("create_table_query"));
+  }
+
+  @AfterEach
+  void usersTablesAreNeverAltered() {
+    ownTables.forEach(
+        (table, definition) ->
+            assertThat(table.property("create_table_query")).isEqualTo(definition));
+  }
+
+  @Test
+  void ignoredDeletesAndDropsLeaveTheRows() {
+    kept.insert("{_id: 1, n: 1}", "{_id: 2, n: 2}").awaitLoaded();
+
+    kept.delete(1);
+    kept.driver().drop();
+    kept.topic().awaitKeysOf(kept);
+    kept.insert("{_id: 3, n: 3}");
+
+    kept.table().awaitRows("_id, n", "1|1", "2|2", "3|3");
+  }
+
+  @Test
+  void ttlExpiresOldRows() {
+    expiring.insert(
+        "{_id: 1, at: ISODate('2001-01-01T00:00:00Z')}",
+        "{_id: 2, at: {$date: " + System.currentTimeMillis() + "}}");
+    expiring.table().whereId(2).awaitCount(1);
+
+    pipeline.clickHouse().execute("OPTIMIZE TABLE " + expiring.table().storage().sql() + " FINAL");
+
+    assertThat(expiring.table().rows("_id")).containsExactly("2");
+  }
+
+  @Test
+  void columnsTakeTheirFieldAndTypeFromTheRoute() {
+    shaped.insert(
+        "{_id: 1, address: {city: 'Oslo'}, at: ISODate('2024-03-01T00:00:00Z'), tier: 'gold'}");
+
+    shaped.table().awaitRows("town, day, tier", "Oslo|2024-03-01|gold");
+
+    assertThat(shaped.table().typeOf("day")).isEqualTo("Date");
+    assertThat(shaped.table().typeOf("tier")).isEqualTo("LowCardinality(String)");
+  }
+
+  @Test
+  void logsStayInTheUsersTableWithItsDefaultsAndZone() {
+    String columns = "_id, device_id, url, remark, user_id, create_date, sync_time > now() - 3600";
+    String first = HEX + "|d1|/a||NULL|2024-03-02 00:30:00|1";
+    accessLogs.table().awaitRows(columns, first);
+
+    accessLogs.delete("{}");
+    accessLogs.insert("{_id: 'later', device_id: 'd2', url: '/b', user_id: 'u1'}");
+
+    accessLogs.table().awaitRows(columns, first, "later|d2|/b||u1|NULL|1");
+  }
+
+  @Test
+  void plainMergeTreeTakesAnObjectIdAsAFixedString() {
+    plain.insert("{_id: ObjectId('" + HEX + "'), n: 5}");
+
+    plain.table().awaitRows("_id, n", HEX + "|5");
+  }
+
+  @Test
+  void tableVersionedByAFieldOfTheDocumentGetsThatField() {
+    byTime.insert("{_id: 1, status: 'new', updated_at: {$date: 1000}}");
+    byTime.table().awaitIds("1");
+
+    byTime.set(1, "{status: 'paid', updated_at: {$date: 2000}}");
+
+    byTime
+        .table()
+        .with("FINAL")
+        .awaitRows("_id, status, toUnixTimestamp64Milli(updated_at)", "1|paid|2000");
+  }
+
+  @Test
+  void tableWithAVersionAndADeleteMarkerFollowsDeletes() {
+    Table merged = versioned.table().with("FINAL");
+    versioned.insert("{_id: 1, status: 'new'}", "{_id: 2, status: 'new'}");
+    merged.awaitIds("1", "2");
+
+    versioned.set(1, "{status: 'paid'}");
+    versioned.delete(2);
+
+    merged.awaitRows("_id, status", "1|paid");
+  }
+
+  @Test
+  void valueThatDoesNotFitIsNeverWrappedOrCutAndIsCounted() {
+    narrow.insert(
+        "{_id: 1, qty: 255, code: 'abcd', day: ISODate('2024-03-01T00:00:00Z'), price: 7}",
+        "{_id: 2, qty: 300, code: 'abcde', day: ISODate('2500-01-01T00:00:00Z'), price: 5000000000, stray: 1}");
+
+    narrow
+        .table()
+        .awaitRows(
+            "_id, qty, hex(code), day, price",
+            "1|255|61626364|2024-03-01|7",
+            "2|0|00000000|1970-01-01|0");
+
+    pipeline.awaitStatus(
+        "the misfits",
+        status -> {
+          assertThat(
+                  Stream.of("qty", "code", "day", "price")
+                      .map(field -> status.misfits(narrow, field)))
+              .as("%s", status)
+              .containsOnly(1L);
+          assertThat(status.of(narrow).toString()).contains("stray");
+        });
+  }
+
+  @Test
+  void tableThatCannotMarkADeleteIsRefusedWithBothWaysOut() {
+    try (Pipeline other = new Pipeline("nodeletes")) {
+      Source orders = other.source("orders");
+      orders.table().create("(_id String) ENGINE = MergeTree ORDER BY _id");
+      other.file().route(orders);
+
+      Job refused = other.load().awaitExit(1);
+
+      assertThat(refused.output())
+          .contains(orders.table().routedName(), "deletes: ignore", "ReplacingMergeTree");
+    }
+  }
+}

@@ -1,0 +1,93 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.system.harness.Background;
+import io.millrace.system.harness.Churn;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Table;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** {@code verify} finds damage that is planted in a table, and nothing else. */
+class VerifyIT {
+  @AutoClose private final Pipeline pipeline = new Pipeline("verify");
+  private final Source orders = pipeline.source("orders");
+  private final Source busy = pipeline.source("busy");
+
+  @BeforeAll
+  void start() {
+    orders.insert(0, 100, id -> "{_id: " + id + ", total: 10, address: {city: 'Oslo'}}");
+    orders.insert(
+        "{_id: '3', total: 'misfit'}",
+        "{_id: {a: 1}}",
+        "{_id: ObjectId('65a1b2c3d4e5f60718293a4b')}");
+    busy.fill(2000, 0);
+    pipeline.run();
+    pipeline.awaitCaptured();
+    orders.awaitLoaded();
+    busy.awaitLoaded();
+  }
+
+  @Test
+  @Order(1)
+  void liveWritesRaiseNoFalseAlarm() {
+    Churn churn = new Churn(busy, 2000);
+    JsonNode report;
+    try (Background writer = new Background(unused -> churn.round())) {
+      report = pipeline.start("verify", "--json").awaitExit(0).json();
+      assertThat(writer.steps()).isGreaterThan(10);
+    }
+
+    assertThat(report.path("equal").asBoolean()).isTrue();
+    assertThat(report.path("tables").findValuesAsText("collection"))
+        .contains(orders.namespace(), busy.namespace());
+  }
+
+  @Test
+  @Order(2)
+  void missingExtraAndChangedRowsAreEachNamed() {
+    Table rows = orders.table().storage();
+    rows.alter("DELETE WHERE _id = '3' AND _id_type = 'number'");
+    rows.alter("UPDATE total = 11 WHERE _id = '5'");
+    pipeline
+        .clickHouse()
+        .execute(
+            "INSERT INTO %s SELECT * REPLACE ('999' AS _id) FROM (SELECT * FROM %s WHERE _id = '1')"
+                .formatted(rows.sql(), rows.sql()));
+
+    JsonNode report = pipeline.start("verify", orders.namespace(), "--json").awaitExit(1).json();
+
+    assertThat(report.required("equal").asBoolean()).isFalse();
+    assertThat(report.path("tables")).hasSize(1);
+    JsonNode table = report.path("tables").get(0);
+    assertThat(Stream.of("missing", "extra", "differing").map(kind -> table.path(kind).asInt()))
+        .containsExactly(1, 1, 1);
+    assertThat(table.path("examples").valueStream().map(VerifyIT::describe))
+        .containsExactlyInAnyOrder(
+            "missing number 3", "extra number 999", "differing number 5 total");
+  }
+
+  private static String describe(JsonNode example) {
+    return Stream.of("kind", "id_type", "id", "field")
+        .map(key -> example.path(key).asText(""))
+        .collect(Collectors.joining(" "))
+        .strip();
+  }
+
+  @Test
+  @Order(3)
+  void repairMendsEach() {
+    assertThat(orders.table().whereId(999).count()).as("the planted row").isOne();
+
+    pipeline.start("verify", orders.namespace(), "--repair").awaitExit(0);
+
+    orders.awaitLoaded();
+  }
+}

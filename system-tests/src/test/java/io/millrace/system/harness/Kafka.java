@@ -1,0 +1,179 @@
+package io.millrace.system.harness;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.admin.TransactionDescription;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+
+/** The broker, through the stock clients. */
+public final class Kafka implements AutoCloseable {
+  private static final Duration READ_TIMEOUT = Duration.ofSeconds(30);
+
+  private final String bootstrapServers;
+  private final Admin admin;
+
+  public Kafka(String bootstrapServers) {
+    this.bootstrapServers = bootstrapServers;
+    this.admin = Admin.create(Map.of("bootstrap.servers", bootstrapServers));
+  }
+
+  public String bootstrapServers() {
+    return bootstrapServers;
+  }
+
+  public List<String> topics(String prefix) {
+    return get(admin.listTopics().names()).stream()
+        .filter(name -> name.startsWith(prefix))
+        .toList();
+  }
+
+  public TopicDescription describe(String topic) {
+    return get(admin.describeTopics(List.of(topic)).allTopicNames()).get(topic);
+  }
+
+  public String setting(String topic, String name) {
+    ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    return get(admin.describeConfigs(List.of(resource)).all()).get(resource).get(name).value();
+  }
+
+  public void delete(List<String> topics) {
+    get(admin.deleteTopics(topics).all());
+  }
+
+  public void increasePartitions(String topic, int total) {
+    get(admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(total))).all());
+  }
+
+  public TransactionDescription transaction(String id) {
+    return get(admin.describeTransactions(List.of(id)).description(id));
+  }
+
+  /** The sum of the partitions' end offsets. It counts open transactions and their markers too. */
+  public long length(String topic) {
+    Map<TopicPartition, OffsetSpec> ends =
+        partitions(topic).stream()
+            .collect(toMap(partition -> partition, unused -> OffsetSpec.latest()));
+    return get(admin.listOffsets(ends).all()).values().stream()
+        .mapToLong(end -> end.offset())
+        .sum();
+  }
+
+  /** Every record that the topic holds now, in order within each partition. */
+  public List<ConsumerRecord<byte[], byte[]>> read(String topic, IsolationLevel isolation) {
+    List<TopicPartition> partitions = partitions(topic);
+    Map<String, Object> settings =
+        Map.of(
+            "bootstrap.servers",
+            bootstrapServers,
+            "isolation.level",
+            isolation.name().toLowerCase(Locale.ROOT),
+            "allow.auto.create.topics",
+            false,
+            "auto.offset.reset",
+            "earliest",
+            "enable.metrics.push",
+            false,
+            "fetch.max.wait.ms",
+            10);
+    List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
+    try (var consumer =
+        new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+      consumer.assign(partitions);
+      Map<TopicPartition, Long> ends = consumer.endOffsets(partitions);
+      long began = System.nanoTime();
+      while (partitions.stream().anyMatch(one -> consumer.position(one) < ends.get(one))) {
+        assertThat(Duration.ofNanos(System.nanoTime() - began))
+            .as("time to read %s", topic)
+            .isLessThan(READ_TIMEOUT);
+        consumer.poll(Duration.ofMillis(20)).forEach(records::add);
+      }
+    }
+    return records;
+  }
+
+  /** Writes a record as a stranger to the pipeline would. */
+  public void send(String topic, String key, String value) {
+    try (var producer = producer(Map.of())) {
+      get(producer.send(new ProducerRecord<>(topic, key.getBytes(UTF_8), value.getBytes(UTF_8))));
+    }
+  }
+
+  /** Appends to each partition a record that no reader of committed records will see. */
+  void appendAborted(String topic) {
+    byte[] filler = "aborted".getBytes(UTF_8);
+    try (var producer = producer(Map.of("transactional.id", "test-" + topic))) {
+      producer.initTransactions();
+      producer.beginTransaction();
+      for (TopicPartition partition : partitions(topic)) {
+        get(producer.send(new ProducerRecord<>(topic, partition.partition(), filler, filler)));
+      }
+      producer.abortTransaction();
+    }
+  }
+
+  void configure(String topic, Map<String, String> settings) {
+    List<AlterConfigOp> changes =
+        settings.entrySet().stream()
+            .map(entry -> new ConfigEntry(entry.getKey(), entry.getValue()))
+            .map(entry -> new AlterConfigOp(entry, AlterConfigOp.OpType.SET))
+            .toList();
+    get(
+        admin
+            .incrementalAlterConfigs(
+                Map.of(new ConfigResource(ConfigResource.Type.TOPIC, topic), changes))
+            .all());
+  }
+
+  @Override
+  public void close() {
+    admin.close(Duration.ZERO);
+  }
+
+  private List<TopicPartition> partitions(String topic) {
+    return describe(topic).partitions().stream()
+        .map(info -> new TopicPartition(topic, info.partition()))
+        .toList();
+  }
+
+  private KafkaProducer<byte[], byte[]> producer(Map<String, Object> settings) {
+    Map<String, Object> all = new HashMap<>(settings);
+    all.put("bootstrap.servers", bootstrapServers);
+    return new KafkaProducer<>(all, new ByteArraySerializer(), new ByteArraySerializer());
+  }
+
+  /** A failure is an {@link AssertionError}, so that a wait outlasts a topic not yet made. */
+  private static <T> T get(Future<T> answer) {
+    try {
+      return answer.get();
+    } catch (ExecutionException e) {
+      throw new AssertionError("Kafka answered " + e.getCause(), e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IllegalStateException(e);
+    }
+  }
+}

@@ -1,0 +1,257 @@
+package io.millrace.system.harness;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.URI;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** A loopback TCP proxy in front of one of the tests' servers, which fails on request. */
+public final class Proxy implements AutoCloseable {
+  private static final int BUFFER_BYTES = 64 * 1024;
+  private static final int LARGE_REPLY_BYTES = 32 * 1024;
+  private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
+
+  private final ServerSocket listener;
+  private final Set<Link> links = ConcurrentHashMap.newKeySet();
+  private final int serverPort;
+  private boolean cut;
+  private boolean stalled;
+  private boolean holding;
+  private int refusals;
+  private long allowanceBytes = Long.MAX_VALUE;
+  private @Nullable Trap trap;
+
+  /** A proxy for a loopback server, given as a URL or as {@code host:port}. */
+  public Proxy(String server) {
+    this.serverPort = portOf(server);
+    try {
+      this.listener = new ServerSocket(0, 128, LOOPBACK);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    inBackground(this::accept);
+  }
+
+  /** Where clients connect, as {@code host:port}. */
+  public String address() {
+    return "127.0.0.1:" + listener.getLocalPort();
+  }
+
+  /** Closes every connection, and each new one, until {@link #heal}. */
+  public synchronized void cut() {
+    cut = true;
+    refusals = 0;
+    links.forEach(Link::close);
+  }
+
+  /** How many connections have been turned away since the cut. */
+  public synchronized int refusals() {
+    return refusals;
+  }
+
+  /** Keeps connections open but passes nothing, until {@link #heal}. */
+  public synchronized void stall() {
+    stalled = true;
+    holding = false;
+  }
+
+  /**
+   * Passes this many more bytes of replies, then holds the large ones. That stops a scan in
+   * mid-chunk, while pings and small commands still work.
+   */
+  public synchronized void holdLargeRepliesAfter(long bytes) {
+    allowanceBytes = bytes;
+    holding = false;
+    notifyAll();
+  }
+
+  /** Whether the last stall or hold has kept some bytes waiting. */
+  public synchronized boolean isHolding() {
+    return holding;
+  }
+
+  /** Lets the server act on the next such request, then closes the connection unanswered. */
+  public Trap swallowReplyTo(String marker) {
+    return set(new Trap(Trap.Kind.SWALLOW_REPLY, marker, 1, ""));
+  }
+
+  /** Lets the server act on the next such request, and holds its reply until {@link #heal}. */
+  public Trap holdReplyTo(String marker) {
+    return set(new Trap(Trap.Kind.HOLD_REPLY, marker, 1, ""));
+  }
+
+  /** Answers the next such requests with an HTTP error, in the server's place. */
+  public Trap answer(String marker, int times, int status, String body) {
+    String reply =
+        "HTTP/1.1 %d Error\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s"
+            .formatted(status, body.length(), body);
+    return set(new Trap(Trap.Kind.ANSWER, marker, times, reply));
+  }
+
+  /** Ends every fault. */
+  public synchronized void heal() {
+    cut = false;
+    stalled = false;
+    trap = null;
+    holdLargeRepliesAfter(Long.MAX_VALUE);
+  }
+
+  @Override
+  public void close() {
+    closeQuietly(listener);
+    links.forEach(Link::close);
+    heal();
+  }
+
+  private synchronized Trap set(Trap next) {
+    trap = next;
+    return next;
+  }
+
+  private void accept() throws IOException {
+    while (!listener.isClosed()) {
+      link(listener.accept());
+    }
+  }
+
+  private synchronized void link(Socket client) {
+    if (cut) {
+      refusals++;
+      closeQuietly(client);
+      return;
+    }
+    try {
+      Socket server = new Socket(LOOPBACK, serverPort);
+      client.setTcpNoDelay(true);
+      server.setTcpNoDelay(true);
+      Link link = new Link(client, server);
+      links.add(link);
+      inBackground(link::passRequests);
+      inBackground(link::passReplies);
+    } catch (IOException serverIsDown) {
+      closeQuietly(client);
+    }
+  }
+
+  private synchronized @Nullable Trap admitRequest(byte[] request, int length)
+      throws InterruptedException {
+    while (stalled) {
+      holding = true;
+      wait();
+    }
+    return trap != null && trap.springsOn(request, length) ? trap : null;
+  }
+
+  private synchronized void admitReply(int length, boolean large, @Nullable Trap sprung)
+      throws InterruptedException {
+    allowanceBytes -= length;
+    while (stalled || (large && allowanceBytes < 0) || (sprung != null && sprung.equals(trap))) {
+      holding = true;
+      wait();
+    }
+  }
+
+  /** One client's connection, and its counterpart to the server. */
+  private final class Link {
+    private final Socket client;
+    private final Socket server;
+    private final AtomicLong replyBytes = new AtomicLong();
+    private final AtomicReference<Trap> awaitingReply = new AtomicReference<>();
+
+    Link(Socket client, Socket server) {
+      this.client = client;
+      this.server = server;
+    }
+
+    void passRequests() throws IOException, InterruptedException {
+      byte[] buffer = new byte[BUFFER_BYTES];
+      try (InputStream in = client.getInputStream()) {
+        for (int length = in.read(buffer); length >= 0; length = in.read(buffer)) {
+          replyBytes.set(0);
+          Trap sprung = admitRequest(buffer, length);
+          if (sprung != null && sprung.kind() == Trap.Kind.ANSWER) {
+            byte[] answer = sprung.answer();
+            client.getOutputStream().write(answer);
+            sprung.fired(answer, answer.length);
+            // Closing with part of the request unread would reset the connection and lose the
+            // answer.
+            in.transferTo(OutputStream.nullOutputStream());
+            return;
+          }
+          if (sprung != null) {
+            awaitingReply.set(sprung);
+          }
+          server.getOutputStream().write(buffer, 0, length);
+        }
+      } finally {
+        close();
+      }
+    }
+
+    void passReplies() throws IOException, InterruptedException {
+      byte[] buffer = new byte[BUFFER_BYTES];
+      try (InputStream in = server.getInputStream()) {
+        for (int length = in.read(buffer); length >= 0; length = in.read(buffer)) {
+          Trap sprung = awaitingReply.getAndSet(null);
+          if (sprung != null) {
+            sprung.fired(buffer, length);
+            if (sprung.kind() == Trap.Kind.SWALLOW_REPLY) {
+              return;
+            }
+          }
+          admitReply(length, replyBytes.addAndGet(length) > LARGE_REPLY_BYTES, sprung);
+          client.getOutputStream().write(buffer, 0, length);
+        }
+      } finally {
+        close();
+      }
+    }
+
+    void close() {
+      links.remove(this);
+      closeQuietly(client);
+      closeQuietly(server);
+    }
+  }
+
+  private interface Loop {
+    void run() throws IOException, InterruptedException;
+  }
+
+  private static void inBackground(Loop loop) {
+    Thread thread =
+        new Thread(
+            () -> {
+              try {
+                loop.run();
+              } catch (IOException | InterruptedException expected) {
+                // Each loop ends when one of its sockets is closed under it.
+              }
+            },
+            "proxy");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private static int portOf(String server) {
+    return URI.create(server.contains("://") ? server : "tcp://" + server).getPort();
+  }
+
+  private static void closeQuietly(Closeable socket) {
+    try {
+      socket.close();
+    } catch (IOException ignored) {
+      // The socket is unusable either way, which is all that was wanted.
+    }
+  }
+}

@@ -37,8 +37,23 @@
     </dependency>
     <dependency>
       <groupId>io.apicurio</groupId>
-      <artifactId>apicurio-registry-avro-serde-kafka</artifactId>
+      <artifactId>apicurio-registry-serde-common</artifactId>
       <version>3.1.7</version>
+      <!-- The serdes frame the records. Their HTTP clients would put Vert.x and Netty in each job. -->
+      <exclusions>
+        <exclusion>
+          <groupId>io.apicurio</groupId>
+          <artifactId>apicurio-registry-java-sdk</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>io.apicurio</groupId>
+          <artifactId>apicurio-registry-v2-java-sdk</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>io.apicurio</groupId>
+          <artifactId>apicurio-registry-common</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
   </dependencies>
 </project>

@@ -18,7 +18,8 @@ public record Selection(List<NamePattern> databases, List<NamePattern> collectio
 
   /** MongoDB's own collections, and the scratch ones of $out and of a rename across databases. */
   private static final Pattern INTERNAL_COLLECTIONS =
-      Pattern.compile("system\\..*|tmp\\.agg_out\\..*|tmp\\w{5}\\.(renameCollection|convertToCapped).*");
+      Pattern.compile(
+          "system\\..*|tmp\\.agg_out\\..*|tmp\\w{5}\\.(renameCollection|convertToCapped).*");
 
   public boolean includesDatabase(String database) {
     return !INTERNAL_DATABASES.contains(database)

@@ -1,0 +1,109 @@
+package io.millrace.schemas.binary;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+
+/** A growing buffer with the primitives of Avro and of ClickHouse's formats. Not thread-safe. */
+public final class ByteSink {
+  static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, LITTLE_ENDIAN);
+  static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, LITTLE_ENDIAN);
+
+  private byte[] bytes = new byte[16];
+  private int size;
+
+  public int size() {
+    return size;
+  }
+
+  public void truncate(int newSize) {
+    size = newSize;
+  }
+
+  public void put(int oneByte) {
+    reserve(1);
+    bytes[size++] = (byte) oneByte;
+  }
+
+  public void put(byte[] source) {
+    put(source, 0, source.length);
+  }
+
+  public void put(byte[] source, int from, int length) {
+    reserve(length);
+    System.arraycopy(source, from, bytes, size, length);
+    size += length;
+  }
+
+  public void zeros(int count) {
+    reserve(count);
+    Arrays.fill(bytes, size, size + count, (byte) 0);
+    size += count;
+  }
+
+  public void int32(int value) {
+    reserve(4);
+    INT.set(bytes, size, value);
+    size += 4;
+  }
+
+  public void int64(long value) {
+    reserve(8);
+    LONG.set(bytes, size, value);
+    size += 8;
+  }
+
+  /** An unsigned number, seven bits to a byte. */
+  public void varint(long value) {
+    reserve(10);
+    long rest = value;
+    for (; (rest & ~0x7FL) != 0; rest >>>= 7) {
+      bytes[size++] = (byte) (rest | 0x80);
+    }
+    bytes[size++] = (byte) rest;
+  }
+
+  public void avroLong(long value) {
+    varint((value << 1) ^ (value >> 63));
+  }
+
+  public void avroBytes(byte[] source, int from, int length) {
+    avroLong(length);
+    put(source, from, length);
+  }
+
+  public void avroString(String text) {
+    byte[] utf8 = text.getBytes(UTF_8);
+    avroBytes(utf8, 0, utf8.length);
+  }
+
+  /** ClickHouse's String: an unsigned length, then the bytes. */
+  public void sized(byte[] source, int from, int length) {
+    varint(length);
+    put(source, from, length);
+  }
+
+  public void sized(String text) {
+    byte[] utf8 = text.getBytes(UTF_8);
+    sized(utf8, 0, utf8.length);
+  }
+
+  public byte[] toArray() {
+    return Arrays.copyOf(bytes, size);
+  }
+
+  public void writeTo(OutputStream out) throws IOException {
+    out.write(bytes, 0, size);
+  }
+
+  private void reserve(int more) {
+    if (more > bytes.length - size) {
+      bytes = Arrays.copyOf(bytes, Math.max(size + more, bytes.length * 2));
+    }
+  }
+}

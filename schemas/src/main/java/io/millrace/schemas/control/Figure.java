@@ -1,0 +1,37 @@
+package io.millrace.schemas.control;
+
+/** A number that a job reports, with its name as a Flink metric. Counts start at each restart. */
+public enum Figure {
+  READS("numReads"),
+  CREATES("numCreates"),
+  UPDATES("numUpdates"),
+  DELETES("numDeletes"),
+  MISFITS("numMisfits"),
+  /** Events that lacked an image that scan.full-changelog demands. */
+  MISSING_IMAGES("numMissingImages"),
+  /** Ids found on more than one shard. */
+  DUPLICATE_IDS("numDuplicateIds"),
+  ESTIMATED_DOCUMENTS("estimatedDocuments"),
+  /** Snapshot chunks that are not finished. */
+  CHUNKS_LEFT("numChunksLeft"),
+  RESYNCING("isResyncing"),
+  CAPTURE_LAG("captureLagMillis"),
+  /** How much older the oplog's first entry is than capture's position. */
+  OPLOG_HEADROOM("oplogHeadroomSeconds"),
+  ROWS("numRows"),
+  INSERTS("numInserts"),
+  INSERT_TIME("insertTimeMillis"),
+  DEAD_LETTERS("numDeadLetters"),
+  LOAD_LAG("loadLagMillis"),
+  STUCK("isStuck");
+
+  private final String metric;
+
+  Figure(String metric) {
+    this.metric = metric;
+  }
+
+  public String metric() {
+    return metric;
+  }
+}

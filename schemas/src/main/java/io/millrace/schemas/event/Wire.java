@@ -1,0 +1,54 @@
+package io.millrace.schemas.event;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.apicurio.registry.resolver.strategy.ArtifactReference;
+import io.apicurio.registry.serde.Default4ByteIdHandler;
+import io.apicurio.registry.serde.IdHandler;
+import io.millrace.schemas.binary.ByteSource;
+import java.nio.ByteBuffer;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeader;
+
+/** What surrounds the Avro in a record: the registry's framing, and the generation header. */
+public final class Wire {
+  /** The largest record. MongoDB's largest event has two images of 16 MiB. */
+  public static final int MAX_RECORD_BYTES = 64 << 20;
+
+  private static final String GENERATION = "generation";
+  private static final IdHandler IDS = new Default4ByteIdHandler();
+  private static final int FRAME_BYTES = 1 + IDS.idSize();
+
+  private Wire() {}
+
+  /** The bytes that start every key or value written with this schema. */
+  public static byte[] frame(int schemaId) {
+    ByteBuffer frame = ByteBuffer.allocate(FRAME_BYTES).put((byte) 0);
+    IDS.writeId(ArtifactReference.builder().contentId((long) schemaId).build(), frame);
+    return frame.array();
+  }
+
+  /** The schema id of a key or value, or -1 if it is not framed. */
+  public static int schemaId(byte[] framed) {
+    return framed.length < FRAME_BYTES || framed[0] != 0
+        ? -1
+        : IDS.readId(ByteBuffer.wrap(framed, 1, IDS.idSize())).getContentId().intValue();
+  }
+
+  public static ByteSource body(byte[] framed) {
+    return new ByteSource(framed, FRAME_BYTES);
+  }
+
+  public static Header generationHeader(int generation) {
+    return new RecordHeader(GENERATION, Integer.toString(generation).getBytes(US_ASCII));
+  }
+
+  /** The generation that a record was written in, or the given one if it does not say. */
+  public static int generation(Headers headers, int otherwise) {
+    Header header = headers.lastHeader(GENERATION);
+    return header == null || header.value() == null
+        ? otherwise
+        : Integer.parseInt(new String(header.value(), US_ASCII));
+  }
+}

@@ -1,0 +1,93 @@
+package io.millrace.schemas.kafka;
+
+import io.millrace.schemas.event.Wire;
+import io.millrace.schemas.pipeline.KafkaSettings;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+
+/** Makes Kafka clients. The user's properties override the tuning, but never what is promised. */
+public final class KafkaClients {
+  private static final Map<String, Object> COMMON =
+      Map.of(
+          "enable.metrics.push", "false",
+          "auto.include.jmx.reporter", "false",
+          "retry.backoff.ms", "20");
+
+  private KafkaClients() {}
+
+  public static Admin admin(KafkaSettings kafka) {
+    return Admin.create(
+        tuned(kafka, Map.of("request.timeout.ms", "8000", "default.api.timeout.ms", "8000")));
+  }
+
+  public static Map<String, Object> consumerProperties(
+      KafkaSettings kafka, Map<String, Object> tuning) {
+    Map<String, Object> properties = new HashMap<>(tuning);
+    properties.putIfAbsent("receive.buffer.bytes", "-1");
+    properties.putIfAbsent("max.poll.records", "4096");
+    properties.putAll(tuned(kafka, properties));
+    // Otherwise records of an aborted capture transaction would be read.
+    properties.put("isolation.level", "read_committed");
+    properties.put("auto.offset.reset", "earliest");
+    properties.put("enable.auto.commit", "false");
+    properties.put("allow.auto.create.topics", "false");
+    return properties;
+  }
+
+  public static Consumer<byte[], byte[]> consumer(Map<String, Object> properties) {
+    return new KafkaConsumer<>(
+        properties, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+  }
+
+  public static Map<String, Object> producerProperties(
+      KafkaSettings kafka, Map<String, Object> tuning) {
+    Map<String, Object> properties = new HashMap<>(tuning);
+    properties.put("compression.type", "lz4");
+    properties.put("send.buffer.bytes", "-1");
+    properties.put("max.request.size", Wire.MAX_RECORD_BYTES);
+    properties.put("buffer.memory", Wire.MAX_RECORD_BYTES + (8L << 20));
+    properties.putAll(tuned(kafka, properties));
+    // Otherwise a retry could reorder two changes of one key.
+    properties.put("enable.idempotence", "true");
+    properties.put("acks", "all");
+    return properties;
+  }
+
+  public static Producer<byte[], byte[]> producer(Map<String, Object> properties) {
+    return new KafkaProducer<>(properties, new ByteArraySerializer(), new ByteArraySerializer());
+  }
+
+  /** Describes those of the topics that exist. */
+  public static Map<String, TopicDescription> describe(Admin admin, Collection<String> topics)
+      throws ExecutionException, InterruptedException {
+    Map<String, TopicDescription> found = new HashMap<>();
+    for (var topic : admin.describeTopics(topics).topicNameValues().entrySet()) {
+      try {
+        found.put(topic.getKey(), topic.getValue().get());
+      } catch (ExecutionException e) {
+        if (!(e.getCause() instanceof UnknownTopicOrPartitionException)) {
+          throw e;
+        }
+      }
+    }
+    return found;
+  }
+
+  private static Map<String, Object> tuned(KafkaSettings kafka, Map<String, Object> tuning) {
+    Map<String, Object> properties = new HashMap<>(COMMON);
+    properties.putAll(tuning);
+    properties.putAll(kafka.clientProperties());
+    return properties;
+  }
+}

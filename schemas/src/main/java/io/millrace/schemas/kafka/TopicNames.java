@@ -1,0 +1,52 @@
+package io.millrace.schemas.kafka;
+
+import io.millrace.schemas.Names;
+import io.millrace.schemas.Namespace;
+import java.util.regex.Pattern;
+
+/** The names of a pipeline's topics. */
+public final class TopicNames {
+  /** Leaves room under Kafka's 249 for a suffix and a partition's folder name. */
+  private static final int MAX_LENGTH = 220;
+
+  private TopicNames() {}
+
+  public static String control(String pipeline) {
+    return pipeline + ".control";
+  }
+
+  public static String deadLetters(String pipeline) {
+    return pipeline + ".dead-letters";
+  }
+
+  /** Matches the topics of collections, and not the two above. */
+  public static Pattern collections(String pipeline) {
+    return Pattern.compile(Pattern.quote(pipeline) + "\\.[^.]+\\.[^.]+");
+  }
+
+  public static String preferred(String pipeline, Namespace namespace) {
+    String name = plain(pipeline, namespace);
+    return name.length() > MAX_LENGTH ? distinct(pipeline, namespace) : name;
+  }
+
+  /** For a collection whose preferred name Kafka would confuse with another: a_b.c and a.b_c. */
+  public static String distinct(String pipeline, Namespace namespace) {
+    String name = plain(pipeline, namespace);
+    String head = name.substring(0, Math.min(name.length(), MAX_LENGTH));
+    String separator = head.indexOf('.', pipeline.length() + 1) < 0 ? "." : "-";
+    return head + separator + Names.digest(namespace.toString()).substring(0, 12);
+  }
+
+  /** Equal for names that Kafka does not tell apart. */
+  public static String asKafkaSeesIt(String topic) {
+    return topic.replace('.', '_');
+  }
+
+  private static String plain(String pipeline, Namespace namespace) {
+    return String.join(
+        ".",
+        pipeline,
+        Names.topicPart(namespace.database()),
+        Names.topicPart(namespace.collection()));
+  }
+}

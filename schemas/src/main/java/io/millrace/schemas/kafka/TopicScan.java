@@ -1,0 +1,115 @@
+package io.millrace.schemas.kafka;
+
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.Restart;
+import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.pipeline.KafkaSettings;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+
+/** Reads the committed records of one topic, from given offsets to where it ended when asked. */
+public final class TopicScan implements AutoCloseable {
+  private static final long STALL_MILLIS = 15_000;
+
+  private final Consumer<byte[], byte[]> consumer;
+  private final ControlTopic control;
+  private final Patience patience;
+  private final TopicEntry topic;
+  private final List<TopicPartition> partitions;
+  private final Map<Integer, Long> positions = new HashMap<>();
+  private final Map<Integer, Long> ends = new HashMap<>();
+
+  /** Starts each partition at its offset in {@code from}, or else at the beginning. */
+  public TopicScan(
+      KafkaSettings kafka,
+      ControlTopic control,
+      Patience patience,
+      TopicEntry topic,
+      Map<Integer, Long> from) {
+    this.control = control;
+    this.patience = patience;
+    this.topic = topic;
+    partitions = topic.topicPartitions();
+    partitions.forEach(p -> positions.put(p.partition(), from.getOrDefault(p.partition(), 0L)));
+    extend();
+    consumer =
+        KafkaClients.consumer(
+            KafkaClients.consumerProperties(kafka, Map.of("fetch.max.wait.ms", "50")));
+    consumer.assign(partitions);
+    partitions.forEach(p -> consumer.seek(p, from.getOrDefault(p.partition(), 0L)));
+  }
+
+  /**
+   * Moves the end to where the topic ends now. That is past any open transaction, so a commit that
+   * has returned is always seen, even if its marker has not yet reached the partition.
+   */
+  public void extend() {
+    patience.run(
+        "Kafka",
+        () -> {
+          TopicDescription now =
+              KafkaClients.describe(control.admin(), List.of(topic.topic())).get(topic.topic());
+          if (now == null || !topic.isSameTopic(now)) {
+            throw new Restart("The topic " + topic.topic() + " was deleted.");
+          }
+          control
+              .admin()
+              .listOffsets(
+                  partitions.stream().collect(Collectors.toMap(p -> p, p -> OffsetSpec.latest())))
+              .all()
+              .get()
+              .forEach((partition, end) -> ends.put(partition.partition(), end.offset()));
+        });
+  }
+
+  public boolean isAtEnd() {
+    return offsetsLeft() == 0;
+  }
+
+  public long offsetsLeft() {
+    return ends.entrySet().stream()
+        .mapToLong(end -> Math.max(0, end.getValue() - positions.getOrDefault(end.getKey(), 0L)))
+        .sum();
+  }
+
+  /** Where each partition would be read from next. */
+  public Map<Integer, Long> positions() {
+    return Map.copyOf(positions);
+  }
+
+  /** The next records, which may be none where offsets were compacted away. */
+  public ConsumerRecords<byte[], byte[]> poll() {
+    return patience.call(
+        "Kafka",
+        () -> {
+          for (long end = System.currentTimeMillis() + STALL_MILLIS;
+              System.currentTimeMillis() < end; ) {
+            Map<Integer, Long> before = positions();
+            ConsumerRecords<byte[], byte[]> records = consumer.poll(Duration.ofMillis(100));
+            records.partitions().forEach(p -> positions.put(p.partition(), consumer.position(p)));
+            if (records.isEmpty()) {
+              partitions.forEach(p -> positions.put(p.partition(), consumer.position(p)));
+            }
+            if (!positions.equals(before) || isAtEnd()) {
+              return records;
+            }
+          }
+          extend();
+          throw new IllegalStateException(topic.topic() + " has a transaction open, or is offline");
+        });
+  }
+
+  @Override
+  public void close() {
+    consumer.close(Duration.ZERO);
+  }
+}

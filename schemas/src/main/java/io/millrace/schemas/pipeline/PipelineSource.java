@@ -13,6 +13,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Base64;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,6 +44,11 @@ record PipelineSource(String label, @Nullable String fileName, Path directory, b
 
   InputStream open() {
     return new ByteArrayInputStream(bytes);
+  }
+
+  /** Only for explaining an error: the parser does its own decoding. */
+  Stream<String> lines() {
+    return new String(bytes, UTF_8).lines();
   }
 
   PipelineFileException error(int line, String problem) {

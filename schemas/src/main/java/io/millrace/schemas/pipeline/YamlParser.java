@@ -24,6 +24,7 @@ final class YamlParser {
   private static final int MAX_DEPTH = 16;
   private static final int MAX_NODES = 200_000;
   private static final String MERGE_KEY = "<<";
+  private static final String NO_BREAK_SPACE = "\u00A0";
   private static final String QUOTE_IT = "If it is part of the value, put the value in quotes.";
 
   private record Anchored(Yaml node, int size) {}
@@ -158,6 +159,16 @@ final class YamlParser {
     int line = line(e.getProblemMark());
     if (problem.contains("TAB")) {
       return source.error(line, "YAML does not allow a tab here. Use spaces.");
+    }
+    List<String> upToHere = source.lines().limit(line).toList();
+    for (int i = Math.max(0, upToHere.size() - 2); i < upToHere.size(); i++) {
+      if (upToHere.get(i).contains(NO_BREAK_SPACE)) {
+        return source.error(
+            i + 1, "a no-break space, as pasted from a web page, is no space to YAML. Retype it.");
+      }
+      if (upToHere.get(i).startsWith("```")) {
+        return source.error(i + 1, "this Markdown fence is not YAML. Remove it and its partner.");
+      }
     }
     if (context.contains("simple key")) {
       return source.error(

@@ -116,6 +116,12 @@ class PipelineFileErrorsTest {
   }
 
   @Test
+  void debrisFromAWebPageIsNamed() throws IOException {
+    refusal("```yaml\n" + VALID).hasMessageContaining(":1: this Markdown fence");
+    refusal(VALID.replace("hosts: ", "hosts:\u00A0")).hasMessageContaining(":7: a no-break space");
+  }
+
+  @Test
   void otherSidesKeysAreStillChecked() {
     refusalOf(VALID + "  pasword: x\n", Side.LOAD).hasMessageContaining("'password'");
   }

@@ -23,6 +23,9 @@ public record Entries<T>(String prefix, Class<T> type) {
   /** By collection: the id of the last request whose resync has finished. */
   public static final Entries<String> ANSWERS = new Entries<>("answer", String.class);
 
+  /** Under {@link Position#NAME}: committed with the records that it covers. */
+  public static final Entries<Position> POSITION = new Entries<>("position", Position.class);
+
   /** By job, part and subtask. */
   public static final Entries<Report> REPORTS = new Entries<>("report", Report.class);
 

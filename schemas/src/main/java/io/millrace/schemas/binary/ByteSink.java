@@ -52,6 +52,11 @@ public final class ByteSink {
     size += 4;
   }
 
+  /** Fills in a length that was not known when its place was written. */
+  public void int32At(int position, int value) {
+    INT.set(bytes, position, value);
+  }
+
   public void int64(long value) {
     reserve(8);
     LONG.set(bytes, size, value);

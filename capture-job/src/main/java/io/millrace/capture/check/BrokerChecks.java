@@ -1,0 +1,232 @@
+package io.millrace.capture.check;
+
+import static io.millrace.schemas.kafka.KafkaChecks.KAFKA;
+
+import io.millrace.schemas.Finding;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.event.Wire;
+import io.millrace.schemas.kafka.KafkaChecks;
+import io.millrace.schemas.kafka.KafkaClients;
+import io.millrace.schemas.kafka.TopicNames;
+import io.millrace.schemas.pipeline.KafkaSettings;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.Secret;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.CreateTopicsOptions;
+import org.apache.kafka.clients.admin.ListTopicsOptions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.jspecify.annotations.Nullable;
+
+/** Whether the brokers take capture's topics, its largest record and its transactions. */
+final class BrokerChecks {
+  private static final long TRANSACTION_TIMEOUT_MILLIS = 60_000;
+  private static final int MAX_REPLICAS = 3;
+  private static final String TOPIC_LIMIT = "max.message.bytes";
+
+  private final Pipeline pipeline;
+  private final KafkaSettings kafka;
+  private final Admin admin;
+  private final List<Finding> findings = new ArrayList<>();
+
+  private BrokerChecks(Pipeline pipeline, Admin admin) {
+    this.pipeline = pipeline;
+    this.kafka = pipeline.kafka();
+    this.admin = admin;
+  }
+
+  static List<Finding> run(Pipeline pipeline) throws InterruptedException {
+    Finding brokers = KafkaChecks.brokers(pipeline.kafka());
+    if (brokers.level() != Finding.Level.OK) {
+      return List.of(brokers);
+    }
+    Admin admin = KafkaClients.admin(pipeline.kafka());
+    try {
+      BrokerChecks checks = new BrokerChecks(pipeline, admin);
+      checks.findings.add(brokers);
+      checks.check();
+      return checks.findings;
+    } catch (ExecutionException e) {
+      return List.of(
+          Finding.unreachable(
+              KAFKA,
+              "%s stopped answering: %s"
+                  .formatted(pipeline.kafka().bootstrapServers(), Patience.describe(e)),
+              "See the brokers' logs."));
+    } finally {
+      admin.close(Duration.ZERO);
+    }
+  }
+
+  private void check() throws ExecutionException, InterruptedException {
+    Collection<Node> brokers = admin.describeCluster().nodes().get();
+    Set<String> topics = admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
+    Config broker = settingsOf(brokers.iterator().next());
+    int replicas = Math.min(MAX_REPLICAS, brokers.size());
+
+    // Once a pipeline has topics, too few brokers is an outage and not a mistake.
+    if (!topics.contains(TopicNames.control(pipeline.name()))) {
+      checkNewTopic(replicas);
+      checkQuorum(broker, replicas);
+    }
+    checkSizes(broker);
+    if (kafka.delivery() == KafkaSettings.Delivery.EXACTLY_ONCE) {
+      checkTransactions(broker, brokers.size(), topics.contains("__transaction_state"));
+    }
+    if (!topics.contains("__consumer_offsets")
+        && number(broker, "offsets.topic.replication.factor").orElse(0L) > brokers.size()) {
+      findings.add(
+          Finding.warning(
+              KAFKA,
+              "There are too few brokers for the topic of consumer offsets, so load cannot show"
+                  + " how far it has read.",
+              "Set offsets.topic.replication.factor=%d on each broker.".formatted(replicas)));
+    }
+    if (text(broker, "log.cleaner.enable").equals(Optional.of("false"))) {
+      findings.add(
+          Finding.warning(
+              KAFKA,
+              "Compaction is off, so the topics grow for ever.",
+              "Set log.cleaner.enable=true on each broker."));
+    }
+  }
+
+  private void checkTransactions(Config broker, int brokers, boolean logExists) {
+    long wanted =
+        Math.max(
+            number(broker, "transaction.state.log.replication.factor").orElse(0L),
+            number(broker, "transaction.state.log.min.isr").orElse(0L));
+    if (!logExists && wanted > brokers) {
+      findings.add(
+          Finding.failed(
+              KAFKA,
+              "The transaction log wants %d replicas and there are %d broker(s), so no transaction can start."
+                  .formatted(wanted, brokers),
+              "Set transaction.state.log.replication.factor=%d and transaction.state.log.min.isr=1 on each broker, and restart it."
+                  .formatted(brokers)));
+    }
+    number(broker, "transaction.max.timeout.ms")
+        .filter(limit -> limit < TRANSACTION_TIMEOUT_MILLIS)
+        .ifPresent(
+            limit ->
+                findings.add(
+                    Finding.failed(
+                        KAFKA,
+                        "The brokers allow transactions of %d ms, and capture asks for %d."
+                            .formatted(limit, TRANSACTION_TIMEOUT_MILLIS),
+                        "Set transaction.max.timeout.ms=900000, Kafka's default, on each broker,"
+                            + " and restart it.")));
+  }
+
+  private void checkQuorum(Config broker, int replicas) {
+    String key = "min.insync.replicas";
+    long quorum = parse(kafka.topicProperties().get(key)).or(() -> number(broker, key)).orElse(1L);
+    if (quorum > replicas) {
+      findings.add(
+          Finding.failed(
+              KAFKA,
+              "%s is %d, but a new topic would have %d replica(s)."
+                  .formatted(key, quorum, replicas),
+              "Start the other brokers, or lower it on the brokers and in kafka.topic.properties."));
+    }
+  }
+
+  private void checkSizes(Config broker) {
+    checkSize("the brokers' socket.request.max.bytes", number(broker, "socket.request.max.bytes"));
+    checkSize(
+        TOPIC_LIMIT + " in kafka.topic.properties",
+        parse(kafka.topicProperties().get(TOPIC_LIMIT)));
+    for (String key : List.of("max.request.size", "buffer.memory")) {
+      Secret given = kafka.properties().get(key);
+      checkSize(key + " in kafka.properties", parse(given == null ? null : given.reveal()));
+    }
+  }
+
+  private void checkSize(String setting, Optional<Long> limit) {
+    if (limit.isPresent() && limit.get() < Wire.MAX_RECORD_BYTES) {
+      findings.add(
+          Finding.warning(
+              KAFKA,
+              "A change of more than %d bytes would stop capture, because of %s."
+                  .formatted(limit.get(), setting),
+              "Raise it to %d, which holds MongoDB's largest.".formatted(Wire.MAX_RECORD_BYTES)));
+    }
+  }
+
+  /** The controller judges a topic like ours by its ACLs and policies, and does not create it. */
+  private void checkNewTopic(int replicas) throws ExecutionException, InterruptedException {
+    Map<String, String> config = new HashMap<>(Map.of("cleanup.policy", "compact"));
+    config.put(TOPIC_LIMIT, Integer.toString(Wire.MAX_RECORD_BYTES));
+    config.putAll(kafka.topicProperties());
+    NewTopic topic =
+        new NewTopic(TopicNames.control(pipeline.name()), kafka.partitions(), (short) replicas)
+            .configs(config);
+    try {
+      admin.createTopics(List.of(topic), new CreateTopicsOptions().validateOnly(true)).all().get();
+    } catch (ExecutionException e) {
+      Throwable cause = e.getCause();
+      if (cause instanceof AuthorizationException) {
+        findings.add(
+            Finding.failed(
+                KAFKA,
+                "This user may not create the pipeline's topics.",
+                ("Run: kafka-acls.sh --bootstrap-server %s --add --allow-principal User:NAME"
+                        + " --operation All --resource-pattern-type prefixed --topic %2$s."
+                        + " --transactional-id millrace-%2$s- --group millrace-%2$s-")
+                    .formatted(kafka.bootstrapServers(), pipeline.name())));
+      } else if (cause instanceof InvalidConfigurationException
+          || cause instanceof PolicyViolationException) {
+        findings.add(
+            Finding.failed(
+                KAFKA,
+                "The brokers refuse a topic like capture's: " + Patience.describe(cause),
+                "Correct kafka.topic.properties or kafka.partitions."));
+      } else if (!(cause instanceof TopicExistsException)) {
+        throw e;
+      }
+    }
+  }
+
+  private Config settingsOf(Node broker) throws ExecutionException, InterruptedException {
+    ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
+    try {
+      return admin.describeConfigs(List.of(resource)).all().get().values().iterator().next();
+    } catch (ExecutionException e) {
+      if (!(e.getCause() instanceof AuthorizationException)) {
+        throw e;
+      }
+      findings.add(
+          Finding.ok(KAFKA, "the brokers' limits are not checked: this user may not see them"));
+      return new Config(List.of());
+    }
+  }
+
+  private static Optional<String> text(Config config, String key) {
+    return Optional.ofNullable(config.get(key)).map(ConfigEntry::value);
+  }
+
+  private static Optional<Long> number(Config config, String key) {
+    return text(config, key).flatMap(BrokerChecks::parse);
+  }
+
+  /** What is not a number is left for Kafka to refuse in its own words. */
+  private static Optional<Long> parse(@Nullable String text) {
+    return Optional.ofNullable(text).filter(it -> it.matches("\\d{1,18}")).map(Long::valueOf);
+  }
+}

@@ -1,0 +1,77 @@
+package io.millrace.capture.check;
+
+import io.millrace.schemas.Background;
+import io.millrace.schemas.Finding;
+import io.millrace.schemas.kafka.KafkaChecks;
+import io.millrace.schemas.pipeline.KafkaSettings.Delivery;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.SourceSettings;
+import io.millrace.schemas.pipeline.SourceSettings.Startup;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+
+/** What the capture job needs of MongoDB, Kafka and the registry. It changes nothing. */
+public final class CaptureChecks {
+  private static final String FILE = "Pipeline file";
+
+  private CaptureChecks() {}
+
+  public static List<Finding> run(Pipeline pipeline) {
+    List<Callable<List<Finding>>> servers =
+        List.of(
+            () -> MongoChecks.run(pipeline),
+            () -> BrokerChecks.run(pipeline),
+            () -> List.of(KafkaChecks.registry(pipeline.kafka())));
+    // Side by side, since each server that is down takes a time-out to find.
+    ExecutorService threads = Executors.newCachedThreadPool();
+    try {
+      List<Finding> findings = new ArrayList<>();
+      for (Future<List<Finding>> server : threads.invokeAll(servers)) {
+        findings.addAll(server.get());
+      }
+      findings.addAll(promisesGivenUp(pipeline));
+      return findings;
+    } catch (ExecutionException e) {
+      throw Background.unchecked(e.getCause() == null ? e : e.getCause());
+    } catch (InterruptedException e) {
+      throw Background.unchecked(e);
+    } finally {
+      threads.shutdownNow();
+    }
+  }
+
+  private static List<Finding> promisesGivenUp(Pipeline pipeline) {
+    SourceSettings source = pipeline.source();
+    List<Finding> findings = new ArrayList<>();
+    if (source.startup() != Startup.INITIAL) {
+      findings.add(
+          Finding.warning(
+              FILE,
+              "scan.startup.mode takes no snapshot, so tables lack documents that have not changed"
+                  + " since capture began.",
+              "To have them, run: millrace resync FILE COLLECTION..."));
+    }
+    if (!source.snapshotFilters().isEmpty()) {
+      findings.add(
+          Finding.warning(
+              FILE,
+              "initial.snapshotting.pipeline filters the snapshot, so tables lack the documents"
+                  + " that it leaves out, until they change.",
+              "To have them, remove it and run: millrace resync FILE COLLECTION..."));
+    }
+    if (pipeline.kafka().delivery() == Delivery.AT_LEAST_ONCE) {
+      findings.add(
+          Finding.warning(
+              FILE,
+              "With kafka.delivery: at-least-once, subscribers may get a change twice, and a task"
+                  + " that wakes after its successor has started is not fenced.",
+              "Remove the key to write in transactions."));
+    }
+    return findings;
+  }
+}

@@ -47,7 +47,8 @@ final class InitCommand implements Runnable {
   @Parameters(
       index = "1",
       paramLabel = "FILE",
-      arity = "0..1", defaultValue = "pipeline.yaml",
+      arity = "0..1",
+      defaultValue = "pipeline.yaml",
       description = "The file to write. It must not exist.")
   private Path file;
 
@@ -59,13 +60,25 @@ final class InitCommand implements Runnable {
       description = "The databases to capture. Without it: the URI's, else all.")
   private List<String> databases = new ArrayList<>();
 
-  @Option(names = "--kafka", paramLabel = "HOST:PORT", defaultValue = "127.0.0.1:9092", description = "Kafka brokers.")
+  @Option(
+      names = "--kafka",
+      paramLabel = "HOST:PORT",
+      defaultValue = "127.0.0.1:9092",
+      description = "Kafka brokers.")
   private String kafka;
 
-  @Option(names = "--registry", paramLabel = "URL", defaultValue = "http://127.0.0.1:8080", description = "Apicurio Registry.")
+  @Option(
+      names = "--registry",
+      paramLabel = "URL",
+      defaultValue = "http://127.0.0.1:8080",
+      description = "Apicurio Registry.")
   private String registry;
 
-  @Option(names = "--clickhouse", paramLabel = "URL", defaultValue = "http://127.0.0.1:8123", description = "ClickHouse, by its HTTP or JDBC URL.")
+  @Option(
+      names = "--clickhouse",
+      paramLabel = "URL",
+      defaultValue = "http://127.0.0.1:8123",
+      description = "ClickHouse, by its HTTP or JDBC URL.")
   private String clickhouse;
 
   @Override

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.JsonProperties;
 import org.apache.avro.LogicalTypes;
@@ -61,13 +62,14 @@ public final class EventSchema {
   public static Optional<Shape.Document> shapeOf(String schemaText) {
     try {
       Schema schema = new Schema.Parser().parse(schemaText);
-      if (!schema.getFullName().equals(NAMESPACE + ".Envelope")) {
+      if (!schema.getFullName().equals(NAMESPACE + ".Envelope")
+          || schema.getField("after") == null) {
         return Optional.empty();
       }
       List<Schema.Field> fields = value(schema.getField("after").schema()).getFields();
       Shape.Document shape = document(fields.subList(2, fields.size() - 1));
       return of(shape).equals(schema) ? Optional.of(shape) : Optional.empty();
-    } catch (AvroRuntimeException | IllegalArgumentException foreign) {
+    } catch (AvroRuntimeException | IllegalArgumentException | IndexOutOfBoundsException foreign) {
       return Optional.empty();
     }
   }

@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
 public final class ImageEncoder {
   private static final byte[] ID = Names.ID.getBytes(UTF_8);
 
-  /** How much larger than its BSON an array of mostly absent fields may become in Avro. */
-  private static final int MAX_ARRAY_GROWTH_BYTES = 1 << 20;
+  /** How much larger than its BSON an array or map of mostly absent fields may become in Avro. */
+  private static final int MAX_GROWTH_BYTES = 1 << 20;
 
   private final Fields root;
   private final List<String> misfitPaths = new ArrayList<>();
@@ -71,7 +71,8 @@ public final class ImageEncoder {
     }
     if (shape instanceof Shape.MapOf map) {
       Step step = compile(map.value(), path + ".*");
-      return expecting(BsonType.DOCUMENT, path, (value, out) -> writeEntries(step, value, out));
+      return expecting(
+          BsonType.DOCUMENT, path, (value, out) -> writeEntries(step, path, value, out));
     }
     if (shape instanceof Shape.ArrayOf array) {
       Step step = compile(array.element(), path);
@@ -98,30 +99,42 @@ public final class ImageEncoder {
 
   private @Nullable BsonValue writeArray(Step step, String path, BsonCursor array, ByteSink out) {
     int start = out.size();
-    long limit = (long) start + 2L * array.valueLength() + MAX_ARRAY_GROWTH_BYTES;
     boolean fits = true;
     startBlock(array, out);
     for (BsonCursor element = array.enter(); element.next(); ) {
       fits &= writeNullable(step, element, out) == null;
-      if (out.size() > limit) {
-        out.truncate(start - 1);
-        out.put(ABSENT);
-        return misfit(path, array);
+      if (isBloated(array, start, out)) {
+        return withdraw(path, array, start, out);
       }
     }
     out.put(0);
     return fits ? null : array.decode();
   }
 
-  private static @Nullable BsonValue writeEntries(Step step, BsonCursor map, ByteSink out) {
+  private @Nullable BsonValue writeEntries(Step step, String path, BsonCursor map, ByteSink out) {
+    int start = out.size();
     BsonDocument misfits = null;
     startBlock(map, out);
     for (BsonCursor entry = map.enter(); entry.next(); ) {
       entry.copyNameAsAvro(out);
       misfits = with(misfits, entry, writeNullable(step, entry, out));
+      if (isBloated(map, start, out)) {
+        return withdraw(path, map, start, out);
+      }
     }
     out.put(0);
     return misfits;
+  }
+
+  private static boolean isBloated(BsonCursor container, int start, ByteSink out) {
+    return out.size() - start > 2L * container.valueLength() + MAX_GROWTH_BYTES;
+  }
+
+  /** Takes back a container and its union branch, and makes the whole of it a misfit. */
+  private BsonValue withdraw(String path, BsonCursor container, int start, ByteSink out) {
+    out.truncate(start - 1);
+    out.put(ABSENT);
+    return misfit(path, container);
   }
 
   private static void startBlock(BsonCursor container, ByteSink out) {

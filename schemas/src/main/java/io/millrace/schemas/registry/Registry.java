@@ -97,7 +97,10 @@ public final class Registry {
     }
   }
 
-  /** Imports schemas under their ids. The registry passes over whatever it already has. */
+  /**
+   * Imports schemas under their ids. The registry silently passes over a schema whose id it has, or
+   * whose text it has under another id, so the caller must look at the result.
+   */
   public void restore(Collection<SchemaCopy> schemas) throws IOException, InterruptedException {
     HttpResponse<String> response =
         send(

@@ -8,10 +8,12 @@ import java.util.Set;
 import org.bson.BSONException;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
+import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.bson.json.JsonMode;
 import org.bson.json.JsonParseException;
 import org.bson.json.JsonWriterSettings;
+import org.jspecify.annotations.Nullable;
 
 /** Canonical Extended JSON, the format of {@code _extra}. */
 public final class ExtendedJson {
@@ -62,7 +64,7 @@ public final class ExtendedJson {
     if (extra.isEmpty()) {
       return write(misfits);
     }
-    JsonNode merged = Json.tree(extra);
+    ObjectNode merged = Json.read(extra, ObjectNode.class);
     addAbsent(merged, Json.tree(write(misfits)));
     return Json.write(merged);
   }
@@ -78,19 +80,14 @@ public final class ExtendedJson {
     return whole;
   }
 
-  private static void addAbsent(JsonNode target, JsonNode more) {
-    if (target instanceof ObjectNode object && !isWrapper(target) && !isWrapper(more)) {
-      for (Map.Entry<String, JsonNode> field : more.properties()) {
-        JsonNode present = object.putIfAbsent(field.getKey(), field.getValue());
-        if (present != null) {
-          addAbsent(present, field.getValue());
-        }
+  private static void addAbsent(ObjectNode target, JsonNode more) {
+    for (Map.Entry<String, JsonNode> field : more.properties()) {
+      if (target.putIfAbsent(field.getKey(), field.getValue()) instanceof ObjectNode present
+          && typed(present) == null
+          && typed(field.getValue()) == null) {
+        addAbsent(present, field.getValue());
       }
     }
-  }
-
-  private static boolean isWrapper(JsonNode node) {
-    return node.isObject() && !node.isEmpty() && WRAPPERS.contains(node.fieldNames().next());
   }
 
   private static BsonValue read(JsonNode node) {
@@ -99,14 +96,34 @@ public final class ExtendedJson {
       node.forEach(element -> array.add(read(element)));
       return array;
     }
-    if (node.isObject() && !isWrapper(node)) {
-      return readFields(node);
+    if (node.isTextual()) {
+      return new BsonString(node.textValue());
+    }
+    if (!node.isObject()) {
+      return parse(node);
+    }
+    BsonValue typed = typed(node);
+    return typed == null ? readFields(node) : typed;
+  }
+
+  /** The value that an object is the canonical form of, such as a date; nothing for a document. */
+  private static @Nullable BsonValue typed(JsonNode node) {
+    if (!node.isObject() || node.isEmpty() || !WRAPPERS.contains(node.fieldNames().next())) {
+      return null;
     }
     try {
-      return BsonDocument.parse("{\"v\": " + Json.write(node) + "}").values().iterator().next();
+      BsonValue value = parse(node);
+      // The driver also takes relaxed forms, which we never write. Only doubles have two spellings.
+      boolean canonical =
+          value.isDouble() || value.isJavaScriptWithScope() || Json.tree(write(value)).equals(node);
+      return canonical && !value.isDocument() ? value : null;
     } catch (JsonParseException | BSONException | IllegalArgumentException notTyped) {
-      return readFields(node);
+      return null;
     }
+  }
+
+  private static BsonValue parse(JsonNode node) {
+    return BsonDocument.parse("{\"v\": " + Json.write(node) + "}").values().iterator().next();
   }
 
   private static BsonDocument readFields(JsonNode node) {

@@ -26,11 +26,11 @@ public final class Survey {
 
   public void add(RawBsonDocument document) {
     root.addDocument(BsonCursor.over(document), 0, paths);
-    root.fields.remove(Names.ID);
   }
 
   /** The known shape, with the fields and the wider numbers that the sample adds. */
   public Shape.Document grow(Shape.Document known) {
+    root.fields.remove(Names.ID);
     fieldsLeft = Shape.MAX_FIELDS - known.fieldCount();
     return growDocument(known, root);
   }

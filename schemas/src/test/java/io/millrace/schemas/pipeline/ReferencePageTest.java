@@ -13,6 +13,7 @@ class ReferencePageTest {
   @EnumSource(Keys.class)
   void everyKeyIsDocumented(Keys keys) throws IOException {
     String page = Files.readString(Path.of("..", "docs", "reference.md"));
-    assertThat(keys.names()).allMatch(key -> page.contains("`" + key + "`") || page.contains("`" + key + ":"));
+    assertThat(keys.names())
+        .allMatch(key -> page.contains("`" + key + "`") || page.contains("`" + key + ":"));
   }
 }

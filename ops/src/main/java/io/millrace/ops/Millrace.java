@@ -23,7 +23,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
     subcommands = {
       DemoCommand.class,
       InitCommand.class,
+      ResyncCommand.class,
       StackCommand.class,
+      StatusCommand.class,
     })
 public final class Millrace {
   private Millrace() {}

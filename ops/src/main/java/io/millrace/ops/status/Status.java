@@ -1,0 +1,113 @@
+package io.millrace.ops.status;
+
+import static java.util.stream.Collectors.joining;
+
+import io.millrace.schemas.Finding;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.control.Figure;
+import io.millrace.schemas.control.Report;
+import io.millrace.schemas.kafka.KafkaChecks;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.Pipeline.Side;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** How a pipeline is doing, by its control topic alone. */
+public record Status(
+    boolean healthy,
+    Stage capture,
+    Stage load,
+    @Nullable Long oplogHeadroomSeconds,
+    List<CollectionStatus> collections) {
+
+  /** Never throws for a Kafka that is down: that is a status too. */
+  public static Status read(Pipeline pipeline) throws InterruptedException {
+    Finding kafka = KafkaChecks.brokers(pipeline.kafka());
+    if (kafka.level() != Finding.Level.OK) {
+      return withoutKafka(kafka.message() + " " + kafka.fix());
+    }
+    try (Patience patience = Patience.upTo(Duration.ofSeconds(3));
+        ControlTopic control = ControlTopic.latest(pipeline, patience)) {
+      return read(control);
+    } catch (MillraceException e) {
+      return withoutKafka(Patience.describe(e));
+    }
+  }
+
+  /** Refreshes the view first. */
+  public static Status read(ControlTopic control) {
+    return of(Notes.read(control));
+  }
+
+  static Status of(Notes notes) {
+    Stage capture = Stage.of(Side.CAPTURE, notes);
+    Stage load = Stage.of(Side.LOAD, notes);
+    return new Status(
+        capture.state() == Stage.State.RUNNING && load.state() == Stage.State.RUNNING,
+        capture,
+        load,
+        notes.figures(Report.JOB, Figure.OPLOG_HEADROOM).boxed().findFirst().orElse(null),
+        notes.selectedTopics().stream().map(topic -> CollectionStatus.of(topic, notes)).toList());
+  }
+
+  private static Status withoutKafka(String why) {
+    Stage stage = new Stage(Stage.State.STUCK, "cannot read its reports from Kafka: " + why);
+    return new Status(false, stage, stage, null, List.of());
+  }
+
+  public String text() {
+    StringBuilder text = new StringBuilder();
+    text.append(line("Capture", capture)).append(line("Load", load));
+    if (oplogHeadroomSeconds != null) {
+      text.append("Oplog    %s of headroom\n".formatted(Words.time(oplogHeadroomSeconds * 1000)));
+    }
+    if (!collections.isEmpty()) {
+      text.append('\n').append(table());
+    }
+    for (CollectionStatus one : collections) {
+      if (!one.misfits().isEmpty()) {
+        text.append("\n%s: misfits in %s".formatted(one.collection(), misfits(one)));
+      }
+      one.errors().forEach(error -> text.append("\n%s: %s".formatted(one.collection(), error)));
+    }
+    return text.toString().stripTrailing() + (healthy ? "\n\nHealthy." : "\n\nNot healthy.");
+  }
+
+  private String table() {
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(List.of("collection", "phase", "read", "changes", "capture lag", "load lag"));
+    for (CollectionStatus one : collections) {
+      Long estimate =
+          one.phase() == CollectionStatus.Phase.SNAPSHOT ? one.documentsEstimated() : null;
+      rows.add(
+          List.of(
+              one.collection(),
+              one.phase().toString(),
+              Words.count(one.documentsRead())
+                  + (estimate == null ? "" : " of about " + Words.count(estimate)),
+              Words.count(one.changes()),
+              lag(one.captureLagMs()),
+              lag(one.loadLagMs())));
+    }
+    return Words.table(rows);
+  }
+
+  private static String misfits(CollectionStatus one) {
+    return one.misfits().entrySet().stream()
+        .map(field -> "%s (%s)".formatted(field.getKey(), Words.count(field.getValue())))
+        .collect(joining(", "));
+  }
+
+  private static String line(String job, Stage stage) {
+    return "%-8s %s%s\n"
+        .formatted(job, stage.state(), stage.problem() == null ? "" : ": " + stage.problem());
+  }
+
+  private static String lag(@Nullable Long millis) {
+    return millis == null ? "-" : Words.time(millis);
+  }
+}

@@ -1,28 +1,36 @@
 package io.millrace.compose;
 
-import java.nio.file.Path;
-import java.util.Map;
+import static java.util.stream.Collectors.joining;
 
-/** A broker that takes only SASL PLAIN over TLS, from one user. */
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** A broker that takes only SASL PLAIN over TLS, and checks ACLs. */
 public final class SecuredKafka implements AutoCloseable {
   private static final String LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule";
 
   private final Fleet fleet;
   private final int port = Loopback.freePort();
   private final PrivateCa ca;
-  private final Credentials user;
+  private final Credentials admin;
+  private final List<Credentials> others;
 
-  private SecuredKafka(Fleet fleet, PrivateCa ca, Credentials user) {
+  private SecuredKafka(Fleet fleet, PrivateCa ca, Credentials admin, List<Credentials> others) {
     this.fleet = fleet;
     this.ca = ca;
-    this.user = user;
+    this.admin = admin;
+    this.others = others;
   }
 
-  public static SecuredKafka start(Path dir, PrivateCa ca, Credentials user) {
+  /** The administrator may do anything, and the others only what an ACL allows. */
+  public static SecuredKafka start(
+      Path dir, PrivateCa ca, Credentials admin, Credentials... others) {
     return Fleet.start(
         dir,
         fleet -> {
-          SecuredKafka kafka = new SecuredKafka(fleet, ca, user);
+          SecuredKafka kafka = new SecuredKafka(fleet, ca, admin, List.of(others));
           Recipe recipe = new KafkaRecipe(kafka.port, Loopback.freePort(), kafka.brokerSettings());
           fleet.add(Server.KAFKA.key(), recipe).start();
           return kafka;
@@ -34,11 +42,11 @@ public final class SecuredKafka implements AutoCloseable {
   }
 
   /** What a Java client needs besides the address. */
-  public Map<String, String> clientProperties() {
+  public Map<String, String> clientProperties(Credentials user) {
     return Map.of(
         "security.protocol", "SASL_SSL",
         "sasl.mechanism", "PLAIN",
-        "sasl.jaas.config", login() + ";",
+        "sasl.jaas.config", login(user) + ";",
         "ssl.truststore.type", "PEM",
         "ssl.truststore.location", ca.certificate().toString());
   }
@@ -50,19 +58,35 @@ public final class SecuredKafka implements AutoCloseable {
 
   private Map<String, String> brokerSettings() {
     // The broker is also its own client, when it writes transaction markers.
-    String jaas = "%s user_%s=%s;".formatted(login(), user.username(), quoted(user.password()));
+    String jaas =
+        Stream.concat(Stream.of(admin), others.stream())
+            .map(user -> " user_%s=%s".formatted(user.username(), quoted(user.password())))
+            .collect(joining("", login(admin), ";"));
     return Map.of(
-        "listener.security.protocol.map", "CLIENT:SASL_SSL,CONTROLLER:PLAINTEXT",
-        "sasl.enabled.mechanisms", "PLAIN",
-        "sasl.mechanism.inter.broker.protocol", "PLAIN",
-        "listener.name.client.plain.sasl.jaas.config", jaas,
-        "ssl.keystore.type", "PEM",
-        "ssl.keystore.location", ca.serverKey().toString(),
-        "ssl.truststore.type", "PEM",
-        "ssl.truststore.location", ca.certificate().toString());
+        "authorizer.class.name",
+        "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        // The node reaches its own controller without a login.
+        "super.users",
+        "User:ANONYMOUS;User:" + admin.username(),
+        "listener.security.protocol.map",
+        "CLIENT:SASL_SSL,CONTROLLER:PLAINTEXT",
+        "sasl.enabled.mechanisms",
+        "PLAIN",
+        "sasl.mechanism.inter.broker.protocol",
+        "PLAIN",
+        "listener.name.client.plain.sasl.jaas.config",
+        jaas,
+        "ssl.keystore.type",
+        "PEM",
+        "ssl.keystore.location",
+        ca.serverKey().toString(),
+        "ssl.truststore.type",
+        "PEM",
+        "ssl.truststore.location",
+        ca.certificate().toString());
   }
 
-  private String login() {
+  private static String login(Credentials user) {
     return "%s required username=%s password=%s"
         .formatted(LOGIN, quoted(user.username()), quoted(user.password()));
   }

@@ -1,9 +1,10 @@
 package io.millrace.compose;
 
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 
-/** A registry that takes only one user, by HTTP basic authentication. */
+/** A registry that demands HTTP basic authentication, and checks roles. */
 public final class SecuredRegistry implements AutoCloseable {
   private static final String USERS = "quarkus.security.users.embedded.";
 
@@ -15,14 +16,18 @@ public final class SecuredRegistry implements AutoCloseable {
     this.port = port;
   }
 
-  public static SecuredRegistry start(Path dir, Credentials user) {
-    Map<String, String> settings =
-        Map.ofEntries(
-            Map.entry("quarkus.http.auth.basic", "true"),
-            Map.entry(USERS + "enabled", "true"),
-            Map.entry(USERS + "plain-text", "true"),
-            Map.entry(USERS + "users." + user.username(), user.password()),
-            Map.entry(USERS + "roles." + user.username(), "sr-admin"));
+  /** Starts it with these users, each with its role: sr-admin, sr-developer or sr-readonly. */
+  public static SecuredRegistry start(Path dir, Map<Credentials, String> roles) {
+    Map<String, String> settings = new HashMap<>();
+    settings.put("quarkus.http.auth.basic", "true");
+    settings.put("apicurio.auth.role-based-authorization", "true");
+    settings.put(USERS + "enabled", "true");
+    settings.put(USERS + "plain-text", "true");
+    roles.forEach(
+        (user, role) -> {
+          settings.put(USERS + "users." + user.username(), user.password());
+          settings.put(USERS + "roles." + user.username(), role);
+        });
     return Fleet.start(
         dir,
         fleet -> {

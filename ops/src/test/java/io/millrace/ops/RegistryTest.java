@@ -37,7 +37,7 @@ class RegistryTest {
 
   @BeforeAll
   void start(@TempDir Path dir) {
-    server = SecuredRegistry.start(dir, USER);
+    server = SecuredRegistry.start(dir, Map.of(USER, "sr-admin"));
     registry = client(USER.password());
   }
 

@@ -11,6 +11,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.Base64;
 
 /** HTTP and JSON for the tests. A failure is an {@link AssertionError}, so a wait retries it. */
 final class Http {
@@ -21,14 +22,22 @@ final class Http {
   private Http() {}
 
   static JsonNode get(String url) {
-    return json(new String(send(HttpRequest.newBuilder(URI.create(url))), UTF_8));
+    return json(text(url));
+  }
+
+  static String text(String url) {
+    return new String(send(HttpRequest.newBuilder(URI.create(url))), UTF_8);
   }
 
   static byte[] post(String url, String contentType, String body) {
+    return post(url, contentType, body.getBytes(UTF_8));
+  }
+
+  static byte[] post(String url, String contentType, byte[] body) {
     return send(
         HttpRequest.newBuilder(URI.create(url))
             .header("Content-Type", contentType)
-            .POST(HttpRequest.BodyPublishers.ofString(body)));
+            .POST(HttpRequest.BodyPublishers.ofByteArray(body)));
   }
 
   static JsonNode json(String text) {
@@ -40,6 +49,11 @@ final class Http {
   }
 
   private static byte[] send(HttpRequest.Builder builder) {
+    String login = builder.build().uri().getUserInfo();
+    if (login != null) {
+      builder.header(
+          "Authorization", "Basic " + Base64.getEncoder().encodeToString(login.getBytes(UTF_8)));
+    }
     HttpRequest request = builder.timeout(Duration.ofSeconds(60)).build();
     try {
       HttpResponse<byte[]> response = CLIENT.send(request, HttpResponse.BodyHandlers.ofByteArray());

@@ -19,6 +19,8 @@ public final class Job implements AutoCloseable {
   /** The zone is an awkward one, so that any use of the JVM's default shows. */
   static final String JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -Duser.timezone=Asia/Kathmandu";
 
+  static final Path LAUNCHER = Project.ROOT.resolve("millrace");
+
   private static final int REPORTED_LINES = 40;
 
   private final String command;
@@ -36,8 +38,13 @@ public final class Job implements AutoCloseable {
 
   /** Starts the launcher. What it prints goes to {@code <log>.out} and {@code <log>.err}. */
   public static Job launch(Path log, Map<String, String> environment, List<String> arguments) {
+    return launch(LAUNCHER, log, environment, arguments);
+  }
+
+  static Job launch(
+      Path program, Path log, Map<String, String> environment, List<String> arguments) {
     List<String> line = new ArrayList<>(arguments);
-    line.add(0, Project.ROOT.resolve("millrace").toString());
+    line.add(0, program.toString());
     Path stdout = Path.of(log + ".out");
     Path stderr = Path.of(log + ".err");
     ProcessBuilder builder =

@@ -25,6 +25,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
@@ -34,11 +35,18 @@ public final class Kafka implements AutoCloseable {
   private static final Duration READ_TIMEOUT = Duration.ofSeconds(30);
 
   private final String bootstrapServers;
+  private final Map<String, Object> connection;
   private final Admin admin;
 
   public Kafka(String bootstrapServers) {
+    this(bootstrapServers, Map.of());
+  }
+
+  public Kafka(String bootstrapServers, Map<String, String> security) {
     this.bootstrapServers = bootstrapServers;
-    this.admin = Admin.create(Map.of("bootstrap.servers", bootstrapServers));
+    this.connection = new HashMap<>(security);
+    connection.put("bootstrap.servers", bootstrapServers);
+    this.admin = Admin.create(connection);
   }
 
   public String bootstrapServers() {
@@ -68,6 +76,10 @@ public final class Kafka implements AutoCloseable {
     get(admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(total))).all());
   }
 
+  public void allow(List<AclBinding> rights) {
+    get(admin.createAcls(rights).all());
+  }
+
   public TransactionDescription transaction(String id) {
     return get(admin.describeTransactions(List.of(id)).description(id));
   }
@@ -85,10 +97,9 @@ public final class Kafka implements AutoCloseable {
   /** Every record that the topic holds now, in order within each partition. */
   public List<ConsumerRecord<byte[], byte[]>> read(String topic, IsolationLevel isolation) {
     List<TopicPartition> partitions = partitions(topic);
-    Map<String, Object> settings =
+    Map<String, Object> settings = new HashMap<>(connection);
+    settings.putAll(
         Map.of(
-            "bootstrap.servers",
-            bootstrapServers,
             "isolation.level",
             isolation.name().toLowerCase(Locale.ROOT),
             "allow.auto.create.topics",
@@ -98,7 +109,7 @@ public final class Kafka implements AutoCloseable {
             "enable.metrics.push",
             false,
             "fetch.max.wait.ms",
-            10);
+            10));
     List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
     try (var consumer =
         new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
@@ -161,7 +172,7 @@ public final class Kafka implements AutoCloseable {
 
   private KafkaProducer<byte[], byte[]> producer(Map<String, Object> settings) {
     Map<String, Object> all = new HashMap<>(settings);
-    all.put("bootstrap.servers", bootstrapServers);
+    all.putAll(connection);
     return new KafkaProducer<>(all, new ByteArraySerializer(), new ByteArraySerializer());
   }
 

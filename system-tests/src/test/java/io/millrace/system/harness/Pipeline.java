@@ -27,7 +27,7 @@ public final class Pipeline implements AutoCloseable {
   /** The collection that {@link #awaitCaptured} writes to. A file that lists names must list it. */
   public static final String PULSE = "pulse";
 
-  private final SharedServers servers = SharedServers.get();
+  private final SharedServers servers;
   private final Waiter waiter = new Waiter();
   private final Map<String, String> environment = new HashMap<>();
   private final Path folder;
@@ -37,6 +37,7 @@ public final class Pipeline implements AutoCloseable {
   private final ClickHouse clickHouse;
   private final PipelineFile file;
   private final Source pulse;
+  private Path launcher = Job.LAUNCHER;
   private int launches;
   private int pulses;
 
@@ -47,15 +48,21 @@ public final class Pipeline implements AutoCloseable {
 
   /** A pipeline with a ClickHouse of its own. */
   public Pipeline(String label, ClickHouse clickHouse) {
-    this(label, SharedServers.get().mongo(), clickHouse);
+    this(label, SharedServers.get(), SharedServers.get().mongo(), clickHouse);
   }
 
   /** A pipeline with a MongoDB of its own. */
   public Pipeline(String label, Mongo mongo) {
-    this(label, mongo, SharedServers.get().clickHouse());
+    this(label, SharedServers.get(), mongo, SharedServers.get().clickHouse());
   }
 
-  private Pipeline(String label, Mongo mongo, ClickHouse clickHouse) {
+  /** A pipeline with all four servers of its own. */
+  public Pipeline(String label, SharedServers own) {
+    this(label, own, own.mongo(), own.clickHouse());
+  }
+
+  private Pipeline(String label, SharedServers servers, Mongo mongo, ClickHouse clickHouse) {
+    this.servers = servers;
     this.clickHouse = clickHouse;
     this.folder = Project.newFolder(label);
     this.name = folder.getFileName().toString();
@@ -133,6 +140,11 @@ public final class Pipeline implements AutoCloseable {
     setEnvironment("MILLRACE_JAVA_OPTS", Job.JAVA_OPTIONS + " -Xmx" + mebibytes + "m");
   }
 
+  /** Has later launches use another launcher than the checkout's. */
+  public void useLauncher(Path other) {
+    launcher = other;
+  }
+
   public Source source(String collection) {
     return source(name, collection);
   }
@@ -189,7 +201,7 @@ public final class Pipeline implements AutoCloseable {
     }
     List<String> line = new ArrayList<>(List.of(command, yaml.toString()));
     line.addAll(List.of(arguments));
-    Job job = Job.launch(log, environment, line);
+    Job job = Job.launch(launcher, log, environment, line);
     waiter.watch(job);
     return job;
   }

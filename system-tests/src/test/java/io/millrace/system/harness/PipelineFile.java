@@ -79,6 +79,17 @@ public final class PipelineFile {
     return copy;
   }
 
+  /** Removes sections, as for a job that is given only its own. */
+  public PipelineFile without(String... names) {
+    for (String name : names) {
+      sections.remove(name);
+      if (name.equals("route")) {
+        routes.clear();
+      }
+    }
+    return this;
+  }
+
   String yaml() {
     StringBuilder yaml = new StringBuilder();
     sections.forEach(

@@ -13,6 +13,7 @@ import org.bson.BsonValue;
  * apart from the {@link Exact} ones of {@code _extra}.
  */
 sealed interface Value {
+  @SuppressWarnings("ClassInitializationDeadlock") // This is the only Absent ever made.
   Value ABSENT = new Absent();
 
   /** NULL, or no column at all. */

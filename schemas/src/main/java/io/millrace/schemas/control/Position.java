@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param run names one line of capture state, from a start with none through every restore
  * @param clusterTime every change before this time has been emitted
- * @param token the resume token's data; absent until the stream has answered once
+ * @param token the resume token; without one the stream starts just after {@code clusterTime}
  * @param databases the selection that the stream was read under, with {@code collections}
  * @param resyncs by collection
  */
@@ -26,10 +26,11 @@ public record Position(
   /**
    * A resync that is not finished.
    *
+   * @param generation of the topic that it fills
    * @param request the id of the user's request that it answers
-   * @param lastId the last document that was read, as a Base64 BSON document of its {@code _id}
-   * @param swept once every document has been read: the next offset to sweep, by partition
+   * @param lastId the last {@code _id} that was read, as a BSON document in Base64
+   * @param sweeping whether every document has been read
    */
   public record Resync(
-      @Nullable String request, @Nullable String lastId, @Nullable Map<Integer, Long> swept) {}
+      int generation, @Nullable String request, @Nullable String lastId, boolean sweeping) {}
 }

@@ -2,11 +2,13 @@ package io.millrace.schemas.event;
 
 import static java.util.Objects.requireNonNull;
 
+import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.binary.ByteSink;
 import io.millrace.schemas.binary.ByteSource;
 import io.millrace.schemas.types.ExtendedJson;
 import io.millrace.schemas.types.Values;
 import java.math.BigDecimal;
+import java.util.HexFormat;
 import java.util.UUID;
 import org.bson.BsonArray;
 import org.bson.BsonBinary;
@@ -46,6 +48,20 @@ public record DocumentKey(String id, String type) {
                 json.writeEndObject();
               })
           .build();
+
+  /** The key of the cursor's value. The usual ids are not decoded on the way. */
+  public static DocumentKey at(BsonCursor id) {
+    return switch (id.type()) {
+      case OBJECT_ID ->
+          new DocumentKey(
+              HexFormat.of().formatHex(id.array(), id.valueStart(), id.valueStart() + 12),
+              "objectId");
+      case STRING -> new DocumentKey(id.string(), "string");
+      case INT32 -> new DocumentKey(Integer.toString(id.int32()), "number");
+      case INT64 -> new DocumentKey(Long.toString(id.int64()), "number");
+      default -> of(id.decode());
+    };
+  }
 
   public static DocumentKey of(BsonValue id) {
     BsonValue value = canonical(id);

@@ -1,0 +1,80 @@
+package io.millrace.capture.read;
+
+import com.mongodb.client.MongoCursor;
+import io.millrace.capture.mongo.Reads;
+import io.millrace.schemas.control.Entries;
+import io.millrace.schemas.control.TopicEntry;
+import java.util.List;
+import org.bson.BsonValue;
+import org.bson.RawBsonDocument;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one chunk of the snapshot, from where its last commit ended. There is no backfill: the
+ * stream starts from before the first scan and lands after the last, so each key ends right.
+ */
+public final class ChunkScan {
+  private final Reading reading;
+  private final Chunk chunk;
+  private final IdOrder order;
+  private @Nullable MongoCursor<RawBsonDocument> cursor;
+
+  private ChunkScan(Reading reading, Chunk chunk, @Nullable String lastId) {
+    this.reading = reading;
+    this.chunk = chunk;
+    order = new IdOrder(reading, chunk.namespace(), lastId);
+  }
+
+  public static void read(Reading reading, Chunk chunk) {
+    Chunk.Progress progress = reading.committed().chunks().get(chunk.name());
+    if (progress == null || !progress.done()) {
+      new ChunkScan(reading, chunk, progress == null ? null : progress.lastId()).run();
+    }
+  }
+
+  private void run() {
+    String run = reading.committed().position().run();
+    if (reading.source().selection().includes(chunk.namespace())) {
+      TopicEntry topic =
+          reading.attempt().control().get(Entries.TOPICS, chunk.namespace()).orElseThrow();
+      for (List<RawBsonDocument> documents = next(); !documents.isEmpty(); documents = next()) {
+        Batch batch = reading.newBatch();
+        batch.add(topic, order.advance(documents), reading.masks().current(chunk.namespace()));
+        batch.note(Chunk.PROGRESS, chunk.name(), new Chunk.Progress(run, order.save(), false));
+        reading.outlet().emit(batch);
+      }
+    }
+    Batch end = reading.newBatch();
+    end.note(Chunk.PROGRESS, chunk.name(), new Chunk.Progress(run, null, true));
+    reading.outlet().emit(end);
+  }
+
+  private List<RawBsonDocument> next() {
+    return reading
+        .reads()
+        .read(
+            chunk.namespace(),
+            List.of(),
+            () -> {
+              MongoCursor<RawBsonDocument> open = cursor == null ? open() : cursor;
+              // After a failure the next try starts a new cursor.
+              cursor = null;
+              List<RawBsonDocument> documents = Reads.nextBatch(open);
+              cursor = open;
+              return documents;
+            });
+  }
+
+  private MongoCursor<RawBsonDocument> open() {
+    BsonValue last = order.reopen();
+    return reading
+        .reads()
+        .range(
+            chunk.namespace(),
+            reading.snapshotFilter(),
+            last == null ? chunk.min() : last,
+            chunk.max())
+        .batchSize(reading.source().batchSize())
+        .cursor();
+  }
+}

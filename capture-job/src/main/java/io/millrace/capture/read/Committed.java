@@ -1,0 +1,18 @@
+package io.millrace.capture.read;
+
+import io.millrace.schemas.control.Position;
+import java.util.Map;
+
+/**
+ * What Kafka had committed for a run when a term began.
+ *
+ * @param chunks by name
+ * @param whole by collection, as on the control topic
+ * @param answers by collection, as on the control topic
+ */
+public record Committed(
+    String term,
+    Position position,
+    Map<String, Chunk.Progress> chunks,
+    Map<String, Integer> whole,
+    Map<String, String> answers) {}

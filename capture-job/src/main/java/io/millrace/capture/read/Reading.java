@@ -1,0 +1,42 @@
+package io.millrace.capture.read;
+
+import com.mongodb.client.model.Filters;
+import io.millrace.capture.Attempt;
+import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.mongo.Reads;
+import io.millrace.capture.topics.Masks;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.control.Figure;
+import io.millrace.schemas.pipeline.SourceSettings;
+import java.util.List;
+import org.bson.BsonDocument;
+import org.bson.conversions.Bson;
+
+/** What a subtask's reading thread works with. */
+public record Reading(
+    Attempt attempt, Committed committed, Mongo mongo, Reads reads, Masks masks, Outlet outlet) {
+
+  SourceSettings source() {
+    return attempt.pipeline().source();
+  }
+
+  Batch newBatch() {
+    return new Batch(committed.term());
+  }
+
+  Bson snapshotFilter() {
+    List<Bson> stages = source().snapshotFilters().stream().<Bson>map(BsonDocument::parse).toList();
+    return stages.isEmpty() ? Filters.empty() : Filters.and(stages);
+  }
+
+  void duplicateIds(Namespace namespace, int count) {
+    if (count > 0) {
+      var figures = attempt.reporter().of(namespace);
+      figures.number(Figure.DUPLICATE_IDS).addAndGet(count);
+      figures.error(
+          "duplicate ids",
+          "more than one shard holds the same _id, and such documents share one row. Give each its"
+              + " own _id, then resync the collection.");
+    }
+  }
+}

@@ -1,0 +1,66 @@
+package io.millrace.capture.source;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.millrace.schemas.Json;
+import io.millrace.schemas.control.Position;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.cdc.connectors.base.source.assigner.state.HybridPendingSplitsState;
+import org.apache.flink.cdc.connectors.base.source.assigner.state.PendingSplitsStateSerializer;
+import org.apache.flink.core.io.SimpleVersionedSerialization;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.core.memory.DataOutputSerializer;
+
+/**
+ * The coordinator's checkpoint: the plan of a run. How far each part of it has come is in Kafka.
+ *
+ * @param origin where the run's stream starts
+ */
+public record CaptureState(Position origin, HybridPendingSplitsState splits) {
+
+  /** The state of a job that has no plan yet. No run has this name. */
+  static final CaptureState NONE =
+      new CaptureState(
+          new Position("", 0, null, List.of(), List.of(), Map.of()), Splits.pending(List.of()));
+
+  static final class Serializer implements SimpleVersionedSerializer<CaptureState> {
+    private static final int VERSION = 1;
+
+    private final PendingSplitsStateSerializer splits =
+        new PendingSplitsStateSerializer(new Splits.Serializer());
+
+    @Override
+    public int getVersion() {
+      return VERSION;
+    }
+
+    @Override
+    public byte[] serialize(CaptureState state) throws IOException {
+      DataOutputSerializer out = new DataOutputSerializer(1024);
+      byte[] origin = Json.write(state.origin()).getBytes(UTF_8);
+      out.writeInt(origin.length);
+      out.write(origin);
+      SimpleVersionedSerialization.writeVersionAndSerialize(splits, state.splits(), out);
+      return out.getCopyOfBuffer();
+    }
+
+    @Override
+    public CaptureState deserialize(int version, byte[] bytes) throws IOException {
+      if (version != VERSION) {
+        throw new IOException(
+            "This state has format %d, from a later release of Millrace. Restore it with that one."
+                .formatted(version));
+      }
+      DataInputDeserializer in = new DataInputDeserializer(bytes);
+      byte[] origin = new byte[in.readInt()];
+      in.readFully(origin);
+      return new CaptureState(
+          Json.read(new String(origin, UTF_8), Position.class),
+          (HybridPendingSplitsState)
+              SimpleVersionedSerialization.readVersionAndDeSerialize(splits, in));
+    }
+  }
+}

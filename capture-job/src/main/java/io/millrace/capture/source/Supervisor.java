@@ -1,0 +1,131 @@
+package io.millrace.capture.source;
+
+import io.millrace.capture.Attempt;
+import io.millrace.capture.check.CaptureChecks;
+import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.topics.Owner;
+import io.millrace.capture.topics.SchemaKeeper;
+import io.millrace.capture.topics.TopicKeeper;
+import io.millrace.schemas.Background;
+import io.millrace.schemas.Finding;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.Preflight;
+import io.millrace.schemas.Restart;
+import io.millrace.schemas.kafka.KafkaChecks;
+import io.millrace.schemas.pipeline.Pipeline;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.BiConsumer;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The coordinator's own thread. It starts the job up, and then looks out for a rival, a deleted
+ * topic and lost schemas.
+ */
+final class Supervisor implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
+  private static final long PERIOD_MILLIS = 1000;
+  private static final long AUDIT_PERIOD_MILLIS = 5000;
+
+  private final Pipeline pipeline;
+  private final Identity identity;
+  private final SplitEnumeratorContext<?> context;
+  private final Background thread;
+  private volatile @Nullable Attempt attempt;
+
+  Supervisor(
+      Pipeline pipeline,
+      Identity identity,
+      SplitEnumeratorContext<?> context,
+      CaptureState saved,
+      BiConsumer<Attempt, Startup.Ready> onReady) {
+    this.pipeline = pipeline;
+    this.identity = identity;
+    this.context = context;
+    int parallelism = context.currentParallelism();
+    thread = new Background("supervisor", 0, () -> run(parallelism, saved, onReady), this::fail);
+  }
+
+  private void run(
+      int parallelism, CaptureState saved, BiConsumer<Attempt, Startup.Ready> onReady) {
+    Preflight.await(this::checkKafka);
+    Attempt opened = Attempt.open(pipeline, Lease.ROLE, 0, 1, context.metricGroup());
+    attempt = opened;
+    // A restart of Flink's own goes on, whatever has become of the collections since.
+    if (Owner.of(opened.control().refresh())
+        .filter(owner -> owner.submission().equals(identity.submission()))
+        .isEmpty()) {
+      Preflight.await(() -> CaptureChecks.run(pipeline));
+    }
+    Startup.Ready ready;
+    try (Mongo mongo = Mongo.open(pipeline.source(), opened.patience())) {
+      ready = new Startup(opened, mongo).run(identity, parallelism, saved);
+    }
+    onReady.accept(opened, ready);
+    watch(opened, ready.committed().term());
+  }
+
+  private List<Finding> checkKafka() {
+    try {
+      return List.of(KafkaChecks.brokers(pipeline.kafka()));
+    } catch (InterruptedException e) {
+      throw Background.unchecked(e);
+    }
+  }
+
+  private void watch(Attempt opened, String term) {
+    Lease lease = new Lease(opened);
+    ProgressLine progress = new ProgressLine(opened.control());
+    SchemaKeeper schemas = new SchemaKeeper(opened);
+    // The registry has a thread of its own, so that waiting for it hides nothing else.
+    try (Background unused =
+        new Background("audit", AUDIT_PERIOD_MILLIS, () -> audit(schemas), this::fail)) {
+      while (true) {
+        Patience.sleep(PERIOD_MILLIS);
+        lease.require(term, identity.instance());
+        progress.logIfDue();
+        TopicKeeper.deleted(opened)
+            .ifPresent(
+                topic -> {
+                  throw new Restart("The topic " + topic.topic() + " was deleted.");
+                });
+      }
+    }
+  }
+
+  private static void audit(SchemaKeeper schemas) {
+    try {
+      schemas.audit();
+    } catch (IOException e) {
+      // Known schemas flow without the registry. A writer that needs it says so.
+      LOG.debug("The schema registry does not answer", e);
+    } catch (InterruptedException e) {
+      throw Background.unchecked(e);
+    }
+  }
+
+  private void fail(Throwable cause) {
+    Attempt opened = attempt;
+    Throwable exception = cause instanceof Error ? new IllegalStateException(cause) : cause;
+    RuntimeException failure =
+        opened == null
+            ? Attempt.forFlink(Background.unchecked(exception))
+            : opened.failure(exception);
+    context.runInCoordinatorThread(
+        () -> {
+          throw failure;
+        });
+  }
+
+  @Override
+  public void close() {
+    thread.close();
+    Attempt opened = attempt;
+    if (opened != null) {
+      opened.close();
+    }
+  }
+}

@@ -1,0 +1,39 @@
+package io.millrace.capture.topics;
+
+import io.millrace.capture.mongo.Cluster;
+import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.control.Entries;
+import java.util.Optional;
+
+/**
+ * The capture job that may write a pipeline's topics. This is a stored format.
+ *
+ * @param instance the same for a job and its restarts
+ * @param submission the same only across Flink's own restarts, which cannot change the file
+ * @param term new at every start
+ * @param run the line of state that the topics are in step with
+ * @param transactionalIds how many of them its writers use
+ */
+public record Owner(
+    String instance,
+    String submission,
+    String term,
+    String run,
+    int transactionalIds,
+    Cluster cluster) {
+
+  private static final Entries<Owner> ENTRIES = new Entries<>("owner", Owner.class);
+  private static final String NAME = "capture";
+
+  public static Optional<Owner> of(ControlTopic control) {
+    return control.get(ENTRIES, NAME);
+  }
+
+  public static String transactionalId(String pipeline, int subtask) {
+    return "millrace-" + pipeline + "-" + subtask;
+  }
+
+  public void claim(ControlTopic control) {
+    control.put(ENTRIES, NAME, this);
+  }
+}

@@ -1,0 +1,169 @@
+package io.millrace.capture.write;
+
+import io.millrace.capture.Attempt;
+import io.millrace.capture.read.Change;
+import io.millrace.capture.topics.SchemaKeeper;
+import io.millrace.schemas.binary.ByteSink;
+import io.millrace.schemas.control.Figure;
+import io.millrace.schemas.control.Reporter;
+import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.event.Envelope;
+import io.millrace.schemas.event.ImageEncoder;
+import io.millrace.schemas.event.Op;
+import io.millrace.schemas.event.Wire;
+import io.millrace.schemas.types.Shape;
+import io.millrace.schemas.types.Survey;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.utils.Utils;
+import org.bson.RawBsonDocument;
+import org.jspecify.annotations.Nullable;
+
+/** Turns one collection's changes into records, under a schema that it grows to fit them. */
+final class EventEncoder {
+  /** What a record's key, header and batch may take beside its value. */
+  private static final int OVERHEAD_BYTES = 1024;
+
+  /** A schema, ready to write with. */
+  private record Plan(Shape.Document shape, byte[] keyFrame, byte[] frame, ImageEncoder images) {}
+
+  private final SchemaKeeper schemas;
+  private final TopicEntry topic;
+  private final Reporter.Figures figures;
+  private final Map<Op, AtomicLong> counts = new EnumMap<>(Op.class);
+  private final byte[] source;
+  private final List<Header> headers;
+  private final ByteSink out;
+  private final List<String> misfits = new ArrayList<>();
+  private @Nullable Plan plan;
+  private boolean outgrown;
+
+  EventEncoder(Attempt attempt, SchemaKeeper schemas, TopicEntry topic, ByteSink scratch) {
+    this.schemas = schemas;
+    this.topic = topic;
+    out = scratch;
+    figures = attempt.reporter().of(topic.namespace());
+    source = Envelope.source(topic.namespace());
+    headers = List.of(Wire.generationHeader(topic.generation()));
+    for (Op op : Op.values()) {
+      counts.put(op, figures.number(figureOf(op)));
+    }
+    figures.number(Figure.MISFITS);
+    plan = schemas.known(topic).map(this::plan).orElse(null);
+  }
+
+  /** Adds the changes' records, and runs {@code beforeNewSchema} if it has to register one. */
+  void encode(
+      List<Change> changes,
+      List<ProducerRecord<byte[], byte[]>> records,
+      Runnable beforeNewSchema) {
+    int start = records.size();
+    if (plan != null) {
+      encodeAll(plan, changes, records);
+    }
+    if (plan == null || outgrown) {
+      Survey survey = survey(changes);
+      if (plan == null || !survey.grow(plan.shape()).equals(plan.shape())) {
+        beforeNewSchema.run();
+        plan = plan(schemas.grow(topic, survey));
+        records.subList(start, records.size()).clear();
+        encodeAll(plan, changes, records);
+      }
+    }
+    misfits.forEach(figures::misfit);
+    for (Change change : changes) {
+      Objects.requireNonNull(counts.get(change.op())).incrementAndGet();
+    }
+  }
+
+  private void encodeAll(
+      Plan with, List<Change> changes, List<ProducerRecord<byte[], byte[]>> records) {
+    outgrown = false;
+    misfits.clear();
+    Long now = System.currentTimeMillis();
+    for (Change change : changes) {
+      out.truncate(0);
+      out.put(with.keyFrame());
+      change.key().writeTo(out);
+      byte[] key = out.toArray();
+      Integer partition = Utils.toPositive(Utils.murmur2(key)) % topic.partitions();
+      if (writeValue(with, change, Wire.MAX_RECORD_BYTES - OVERHEAD_BYTES - key.length)) {
+        records.add(
+            new ProducerRecord<>(topic.topic(), partition, now, key, out.toArray(), headers));
+      }
+      if (change.op() == Op.DELETE) {
+        records.add(new ProducerRecord<>(topic.topic(), partition, now, key, null, headers));
+      }
+    }
+  }
+
+  /** Returns whether the value fits in a record. Only misfits can make it much larger than BSON. */
+  private boolean writeValue(Plan with, Change change, int maxBytes) {
+    out.truncate(0);
+    out.put(with.frame());
+    new Envelope(change.op(), change.timeMillis()).writeTo(out, source, change.clusterTime());
+    writeImage(with, change, change.after());
+    if (change.after() != null && !with.images().misfitPaths().isEmpty()) {
+      misfits.addAll(with.images().misfitPaths());
+    }
+    int afterEnd = out.size();
+    writeImage(with, change, change.before());
+    if (out.size() > maxBytes) {
+      out.truncate(afterEnd);
+      out.put(Envelope.ABSENT);
+      figures.error(
+          "size",
+          "an event is over %d MiB once its misfits are Extended JSON, so %s. Exclude the field"
+                  .formatted(
+                      Wire.MAX_RECORD_BYTES >> 20,
+                      afterEnd < maxBytes ? "it has no before image" : "it was left out")
+              + " under transform:, or give it one type. `millrace verify` names the document.");
+    }
+    return out.size() <= maxBytes;
+  }
+
+  private void writeImage(Plan with, Change change, @Nullable RawBsonDocument image) {
+    if (image == null) {
+      out.put(Envelope.ABSENT);
+    } else {
+      with.images().write(change.key(), image, out);
+      outgrown |= with.images().outgrown();
+    }
+  }
+
+  private static Survey survey(List<Change> changes) {
+    Survey survey = new Survey();
+    for (Change change : changes) {
+      if (change.before() != null) {
+        survey.add(change.before());
+      }
+      if (change.after() != null) {
+        survey.add(change.after());
+      }
+    }
+    return survey;
+  }
+
+  private Plan plan(SchemaKeeper.Version version) {
+    return new Plan(
+        version.shape(),
+        Wire.frame(schemas.keyId(topic)),
+        Wire.frame(version.id()),
+        new ImageEncoder(version.shape()));
+  }
+
+  private static Figure figureOf(Op op) {
+    return switch (op) {
+      case READ -> Figure.READS;
+      case CREATE -> Figure.CREATES;
+      case UPDATE -> Figure.UPDATES;
+      case DELETE -> Figure.DELETES;
+    };
+  }
+}

@@ -1,0 +1,128 @@
+package io.millrace.capture.write;
+
+import io.millrace.capture.Attempt;
+import io.millrace.capture.read.Batch;
+import io.millrace.capture.topics.Owner;
+import io.millrace.schemas.Restart;
+import io.millrace.schemas.kafka.KafkaChecks;
+import io.millrace.schemas.kafka.KafkaClients;
+import io.millrace.schemas.pipeline.KafkaSettings;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.producer.Callback;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One subtask's producer. Records and the progress that they make are committed together, before
+ * the checkpoint, so a transaction that is lost or has expired is simply read again. Without
+ * transactions, progress is written once its records are acknowledged.
+ */
+final class Transactions implements AutoCloseable {
+  private final Attempt attempt;
+  private final Producer<byte[], byte[]> producer;
+  private final boolean transactional;
+  private final Map<String, Batch.Note<?>> notes = new LinkedHashMap<>();
+  private volatile @Nullable Exception failure;
+  private boolean open;
+
+  private final Callback keepFailure =
+      (metadata, exception) -> {
+        if (exception != null && failure == null) {
+          failure = exception;
+        }
+      };
+
+  Transactions(Attempt attempt, int subtask, String term) {
+    this.attempt = attempt;
+    KafkaSettings kafka = attempt.pipeline().kafka();
+    transactional = kafka.delivery() == KafkaSettings.Delivery.EXACTLY_ONCE;
+    Map<String, Object> tuning = new HashMap<>();
+    tuning.put("batch.size", 128 << 10);
+    tuning.put("linger.ms", transactional ? 100 : 5);
+    if (transactional) {
+      tuning.put("transactional.id", Owner.transactionalId(attempt.pipeline().name(), subtask));
+      tuning.put("transaction.timeout.ms", (int) timeout(attempt).toMillis());
+    }
+    requireTerm(term);
+    producer = KafkaClients.producer(KafkaClients.producerProperties(kafka, tuning));
+    try {
+      if (transactional) {
+        producer.initTransactions();
+        // A successor that starts from here on fences this producer. An earlier one shows now.
+        requireTerm(term);
+      }
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  private static Duration timeout(Attempt attempt) {
+    Duration needed = attempt.pipeline().job().checkpointInterval().plusSeconds(30);
+    return needed.toSeconds() > 60 ? needed : Duration.ofSeconds(60);
+  }
+
+  void send(List<ProducerRecord<byte[], byte[]>> records, List<Batch.Note<?>> progress) {
+    if (transactional && !open) {
+      producer.beginTransaction();
+    }
+    open = true;
+    attempt.patience().watch(KafkaChecks.KAFKA, () -> records.forEach(this::send));
+    progress.forEach(note -> notes.put(note.key(), note));
+  }
+
+  void commit() {
+    if (open) {
+      attempt.patience().watch(KafkaChecks.KAFKA, this::commitWithProgress);
+      notes.clear();
+      open = false;
+    }
+  }
+
+  private void commitWithProgress() {
+    if (!transactional) {
+      flush();
+    }
+    notes.values().forEach(note -> send(note.toRecord(attempt.control())));
+    if (transactional) {
+      producer.commitTransaction();
+    } else {
+      flush();
+    }
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The callback keeps the failure.
+  private void send(ProducerRecord<byte[], byte[]> record) {
+    throwFailure();
+    producer.send(record, keepFailure);
+  }
+
+  private void flush() {
+    producer.flush();
+    throwFailure();
+  }
+
+  private void throwFailure() {
+    if (failure != null) {
+      throw new KafkaException("Kafka did not take a record", failure);
+    }
+  }
+
+  private void requireTerm(String term) {
+    if (Owner.of(attempt.control().refresh()).filter(o -> o.term().equals(term)).isEmpty()) {
+      throw new Restart("Another start of capture has claimed the pipeline.");
+    }
+  }
+
+  /** An open transaction is left for the next start to abort, or for the broker. */
+  @Override
+  public void close() {
+    producer.close(Duration.ZERO);
+  }
+}

@@ -7,7 +7,6 @@ import io.millrace.ops.embedded.StopSignal;
 import io.millrace.schemas.pipeline.Pipeline.Side;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -29,34 +28,10 @@ abstract class JobCommand implements Callable<Integer> {
     }
   }
 
-  @Command(name = "load", description = "Runs the load job: Kafka to ClickHouse.")
-  static final class Load extends JobCommand {
-    Load() {
-      super(Side.LOAD);
-    }
-  }
-
-  @Command(name = "run", description = "Runs both jobs in one process.")
-  static final class Both extends JobCommand {
-    Both() {
-      super(Side.CAPTURE, Side.LOAD);
-    }
-  }
-
   @Override
   public Integer call() throws Exception {
-    List<EmbeddedJob> jobs = Stream.of(sides).map(JobCommand::job).toList();
+    List<EmbeddedJob> jobs = List.of(new EmbeddedJob("capture", CaptureJob::define));
     new EmbeddedFlink(file.read(sides), jobs, StopSignal.install()).run(() -> {});
     return ExitCode.OK;
-  }
-
-  private static EmbeddedJob job(Side side) {
-    return switch (side) {
-      case CAPTURE -> new EmbeddedJob("capture", CaptureJob::define);
-      case LOAD ->
-          new EmbeddedJob(
-              "load",
-              (env, pipeline, instanceId) -> env.fromSequence(0,1).print());
-    };
   }
 }

@@ -23,9 +23,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
     subcommands = {
       DemoCommand.class,
       InitCommand.class,
-      JobCommand.Both.class,
       JobCommand.Capture.class,
-      JobCommand.Load.class,
       ResyncCommand.class,
       StackCommand.class,
       StatusCommand.class,

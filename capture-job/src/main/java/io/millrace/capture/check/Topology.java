@@ -132,7 +132,7 @@ final class Topology {
 
   private static boolean hasFailed(ClusterDescription seen, ServerAddress seed) {
     return seen.getServerDescriptions().stream()
-        .anyMatch(server -> server.getAddress().equals(seed) && !server.isOk());
+        .anyMatch(server -> server.getAddress().equals(seed) && server.getException() != null);
   }
 
   /** A server's view of itself, which it gives without a login. */

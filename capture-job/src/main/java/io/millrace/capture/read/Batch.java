@@ -15,6 +15,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
  * the control topic says exactly what the topics hold.
  */
 public final class Batch {
+  /** The longest id in a note. An id can be nearly as large as its document. */
+  static final int MAX_NOTED_LENGTH = 4096;
 
   /** An entry for the control topic. */
   public record Note<T>(Entries<T> entries, Object name, T value) {

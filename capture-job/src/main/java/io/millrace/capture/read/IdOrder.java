@@ -15,11 +15,13 @@ final class IdOrder {
   private final Namespace namespace;
   private @Nullable BsonValue lastId;
   private @Nullable DocumentKey lastKey;
+  private @Nullable String savedId;
   private boolean expectsRepeat;
 
   IdOrder(Reading reading, Namespace namespace, @Nullable String savedId) {
     this.reading = reading;
     this.namespace = namespace;
+    this.savedId = savedId;
     if (savedId != null) {
       lastId = Ids.restore(savedId);
       lastKey = DocumentKey.of(lastId);
@@ -32,8 +34,13 @@ final class IdOrder {
     return lastId;
   }
 
+  /** Where to go on from after a crash. An id too long for a note leaves it at an earlier one. */
   @Nullable String save() {
-    return lastId == null ? null : Ids.save(lastId);
+    String latest = lastId == null ? null : Ids.save(lastId);
+    if (latest != null && latest.length() <= Batch.MAX_NOTED_LENGTH) {
+      savedId = latest;
+    }
+    return savedId;
   }
 
   /** The documents that are new, as changes. */

@@ -41,6 +41,9 @@ public final class StreamReader implements AutoCloseable {
   private static final long LINGER_MILLIS = 20;
   private static final long REQUESTS_EVERY_MILLIS = 500;
 
+  /** A resume token holds its document's id, and has to fit on the control topic. */
+  private static final int MAX_TOKEN_LENGTH = 1 << 20;
+
   private final Reading reading;
   private final Selection selection;
   private final TopicKeeper keeper;
@@ -240,11 +243,14 @@ public final class StreamReader implements AutoCloseable {
   /** With no changes this is the heartbeat, which keeps an idle position inside the oplog. */
   private void emit() {
     BsonDocument token = mark.token();
+    String text = token == null ? null : token.toJson();
+    // Without its token, a restart repeats the events of this cluster time.
+    boolean tooLong = text != null && text.length() > MAX_TOKEN_LENGTH;
     Position position =
         new Position(
             noted.run(),
-            mark.clusterTime(),
-            token == null ? null : token.toJson(),
+            mark.clusterTime() - (tooLong ? 1 : 0),
+            tooLong ? null : text,
             texts(selection.databases()),
             texts(selection.collections()),
             resyncs.progress());

@@ -41,6 +41,7 @@ x-flink: &flink
       execution.checkpointing.savepoint-dir: file:///state/savepoints
       metrics.reporter.prometheus.factory.class: org.apache.flink.metrics.prometheus.PrometheusReporterFactory
       metrics.reporter.prometheus.port: 9249
+      metrics.reporter.prometheus.filterLabelValueCharacters: false
 
 x-pipeline-file: &pipeline-file
   <<: *file

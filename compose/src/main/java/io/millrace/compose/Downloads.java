@@ -1,5 +1,6 @@
 package io.millrace.compose;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -116,6 +117,50 @@ final class Downloads {
   /** The folder with Flink's {@code lib} and {@code plugins}, and one jar that belongs in bin. */
   Path flinkJars() {
     return pyflink("apache-flink-libraries", FLINK_JARS, "plugins");
+  }
+
+  /**
+   * {@code prometheus} or {@code promtool}: the PATH's, or else Debian's, since conda-forge has no
+   * promtool. The package is only unpacked. Installing it would also start a service.
+   */
+  Tool prometheus(String program) {
+    return Tool.find(program)
+        .orElseGet(
+            () ->
+                new Tool(
+                    cache
+                        .entry("prometheus", "Prometheus", Downloads::debianPrometheus)
+                        .resolve("usr/bin/" + program)));
+  }
+
+  private static void debianPrometheus(Path dir) {
+    // Package lists of its own need no root, and exist even in a fresh container.
+    Path lists = Disk.folder(dir.resolve("lists"));
+    apt(dir, lists, "update");
+    unpackDebian(dir, lists, "prometheus");
+    if (!Files.exists(dir.resolve("usr/bin/promtool"))) {
+      unpackDebian(dir, lists, "promtool");
+    }
+    Disk.delete(lists);
+  }
+
+  private static void unpackDebian(Path dir, Path lists, String name) {
+    apt(dir, lists, "download", name);
+    for (Path file : Disk.list(dir)) {
+      if (file.toString().endsWith(".deb")) {
+        Tool.require("It comes with apt.", "dpkg-deb").run(dir, "--extract", file, dir);
+        Disk.delete(file);
+      }
+    }
+  }
+
+  private static void apt(Path dir, Path lists, String... command) {
+    List<String> arguments =
+        new ArrayList<>(
+            List.of("-qq", "-o", "Dir::State::Lists=" + lists, "-o", "Dir::Cache=" + lists));
+    arguments.addAll(List.of(command));
+    Tool.require("Put prometheus and promtool on the PATH instead.", "apt-get")
+        .run(dir, arguments.toArray());
   }
 
   private Path pyflink(String name, String version, String content) {

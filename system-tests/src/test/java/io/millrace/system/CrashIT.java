@@ -134,6 +134,7 @@ class CrashIT {
         "the resync's first rows",
         () -> assertThat(stock.table().with("WHERE n = 1").count()).isPositive());
     capture.kill();
+    load.kill();
     assertThat(
             stock.topic().events().stream()
                 .filter(event -> event.text("after.n").equals("1"))
@@ -142,6 +143,7 @@ class CrashIT {
     stock.delete(Integer.parseInt(stock.table().with("WHERE n = 1").rows("min(_id)").get(0)));
     pipeline.file().source("resync.rate", 0);
     capture = pipeline.capture();
+    load = pipeline.load();
 
     stock.awaitLoaded();
     stock.topic().awaitKeysOf(stock);

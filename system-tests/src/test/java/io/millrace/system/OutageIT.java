@@ -7,6 +7,7 @@ import io.millrace.compose.Stack;
 import io.millrace.system.harness.Background;
 import io.millrace.system.harness.Churn;
 import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Processes;
 import io.millrace.system.harness.SharedServers;
 import io.millrace.system.harness.Source;
 import java.time.Duration;
@@ -80,6 +81,7 @@ class OutageIT {
           () ->
               assertThat(Duration.ofNanos(System.nanoTime() - began))
                   .isGreaterThan(PAST_EVERY_TIMEOUT));
+      assertThat(Processes.isFrozen(stack.pids().get(server))).isTrue();
       if (server != Server.CLICKHOUSE) {
         assertThat(stock.table().columns()).doesNotContain(field);
       }

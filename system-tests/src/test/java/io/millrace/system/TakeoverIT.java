@@ -7,6 +7,7 @@ import io.millrace.system.harness.Event;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.PipelineFile;
+import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import java.time.Duration;
 import org.apache.kafka.clients.admin.TransactionState;
@@ -21,6 +22,7 @@ class TakeoverIT {
   private static final Duration SILENCE_BEFORE_TAKEOVER = Duration.ofSeconds(10);
 
   @AutoClose private final Pipeline pipeline = new Pipeline("takeover");
+  @AutoClose private final Proxy kafka = pipeline.proxyKafka();
   private final Source ledger = pipeline.source("ledger");
   private final Source counter = pipeline.source("counter");
   private Job capture;
@@ -39,20 +41,26 @@ class TakeoverIT {
 
   @Test
   @Order(1)
-  void transactionThatExpiredLosesNothingAndANeighbourIsUndisturbed() {
+  void killBeforeACheckpointsCommitLosesNothingAndANeighbourIsUndisturbed() {
     try (Pipeline neighbour = new Pipeline("takeover")) {
       Job neighbourCapture = neighbour.capture();
       int written;
       try (Background writer = new Background(id -> ledger.insert("{_id: " + id + "}"))) {
-        pauseWithOpenTransaction(ledger);
+        pipeline.await(
+            "live writes", () -> assertThat(ledger.topic().events()).hasSizeGreaterThan(20));
+        // The checkpoint that asks for this commit must not count its records as delivered.
+        kafka.loseCommits();
+        pipeline.awaitTrue("a commit to be lost", () -> kafka.lostCommits() > 0);
+        capture.kill();
         written = writer.steps();
       }
-      capture.kill();
+      assertThat(hasUncommittedRecords(ledger)).isTrue();
       pipeline.await(
           "the broker to expire the transaction",
           () -> assertThat(transactionState()).isEqualTo(TransactionState.COMPLETE_ABORT));
       neighbour.awaitCaptured();
 
+      kafka.heal();
       capture = pipeline.capture();
 
       ledger.awaitLoaded();
@@ -112,19 +120,23 @@ class TakeoverIT {
 
   /** Returns with capture paused, and some of the source's changes written but not committed. */
   private void pauseWithOpenTransaction(Source source) {
-    String topic = source.topic().name();
     pipeline.awaitTrue(
         "a pause inside a transaction",
         () -> {
           capture.pause();
-          int committed = pipeline.kafka().read(topic, IsolationLevel.READ_COMMITTED).size();
-          int written = pipeline.kafka().read(topic, IsolationLevel.READ_UNCOMMITTED).size();
-          boolean open = written > committed && transactionState() == TransactionState.ONGOING;
+          boolean open =
+              hasUncommittedRecords(source) && transactionState() == TransactionState.ONGOING;
           if (!open) {
             capture.resume();
           }
           return open;
         });
+  }
+
+  private boolean hasUncommittedRecords(Source source) {
+    String topic = source.topic().name();
+    int committed = pipeline.kafka().read(topic, IsolationLevel.READ_COMMITTED).size();
+    return pipeline.kafka().read(topic, IsolationLevel.READ_UNCOMMITTED).size() > committed;
   }
 
   private TransactionState transactionState() {

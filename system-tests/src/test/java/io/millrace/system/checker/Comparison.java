@@ -39,7 +39,7 @@ public final class Comparison {
     }
   }
 
-  private final List<String> differences = new ArrayList<>();
+  private final List<Anomaly> anomalies = new ArrayList<>();
 
   /** A String column does not say what its text was, so it may stand for only one kind. */
   private final Map<String, String> textKinds = new HashMap<>();
@@ -57,6 +57,10 @@ public final class Comparison {
   }
 
   static List<String> differences(Map<String, List<BsonDocument>> documents, List<Row> rows) {
+    return anomalies(documents, rows).stream().map(Anomaly::description).toList();
+  }
+
+  static List<Anomaly> anomalies(Map<String, List<BsonDocument>> documents, List<Row> rows) {
     Map<Identity, BsonDocument> unmatched = new LinkedHashMap<>();
     documents.forEach(
         (source, all) ->
@@ -68,9 +72,9 @@ public final class Comparison {
       Identity identity = new Identity(row.source(), row.key());
       BsonDocument document = unmatched.remove(identity);
       if (!seen.add(identity)) {
-        comparison.differences.add(identity + " is repeated");
+        comparison.report(Anomaly.Kind.DUPLICATE, identity + " is repeated");
       } else if (document == null) {
-        comparison.differences.add(identity + " is extra");
+        comparison.report(Anomaly.Kind.REVIVED, identity + " is extra");
       } else {
         BsonDocument fields = new BsonDocument();
         fields.putAll(document);
@@ -78,8 +82,14 @@ public final class Comparison {
         comparison.compare(identity, "", fields, row.document());
       }
     }
-    unmatched.keySet().forEach(identity -> comparison.differences.add(identity + " is missing"));
-    return comparison.differences;
+    unmatched
+        .keySet()
+        .forEach(identity -> comparison.report(Anomaly.Kind.LOST, identity + " is missing"));
+    return comparison.anomalies;
+  }
+
+  private void report(Anomaly.Kind kind, String description) {
+    anomalies.add(new Anomaly(kind, description));
   }
 
   private void compare(Identity row, String path, BsonValue expected, Value actual) {
@@ -100,7 +110,8 @@ public final class Comparison {
         compare(row, path + "[]", expected.asArray().get(i), found.items().get(i));
       }
     } else if (!holds(row.source() + path, actual, expected)) {
-      differences.add(
+      report(
+          Anomaly.Kind.STALE,
           "%s differs at %s: MongoDB has %s, the table has %s"
               .formatted(
                   row, path, shorten(ExtendedJson.print(expected)), shorten(actual.toString())));

@@ -112,6 +112,12 @@ public final class Pipeline implements AutoCloseable {
     return proxy;
   }
 
+  public Proxy proxyKafka() {
+    Proxy proxy = Proxy.kafka(kafka().bootstrapServers());
+    file.kafka("bootstrap.servers", proxy.address());
+    return proxy;
+  }
+
   public Proxy proxyRegistry() {
     Proxy proxy = new Proxy(registry.url());
     file.registryAt(proxy.address());
@@ -191,7 +197,7 @@ public final class Pipeline implements AutoCloseable {
     return start(file, command, arguments);
   }
 
-  public Job start(PipelineFile version, String command, String... arguments) {
+  public synchronized Job start(PipelineFile version, String command, String... arguments) {
     Path log = folder.resolve(String.format(Locale.ROOT, "%02d-%s", ++launches, command));
     Path yaml = Path.of(log + ".yaml");
     try {

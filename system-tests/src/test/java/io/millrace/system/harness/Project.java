@@ -38,6 +38,10 @@ public final class Project {
 
   /** A size that only the {@code soak} profile has the time to use in full. */
   public static int size(int usual, int soak) {
-    return Boolean.getBoolean("millrace.soak") ? soak : usual;
+    return isSoak() ? soak : usual;
+  }
+
+  public static boolean isSoak() {
+    return Boolean.getBoolean("millrace.soak");
   }
 }

@@ -9,6 +9,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -23,7 +24,10 @@ public final class Proxy implements AutoCloseable {
 
   private final ServerSocket listener;
   private final Set<Link> links = ConcurrentHashMap.newKeySet();
-  private final int serverPort;
+  private final Destination destination;
+  private final boolean kafka;
+  private boolean losingCommits;
+  private int lostCommits;
   private boolean cut;
   private boolean stalled;
   private boolean holding;
@@ -33,7 +37,22 @@ public final class Proxy implements AutoCloseable {
 
   /** A proxy for a loopback server, given as a URL or as {@code host:port}. */
   public Proxy(String server) {
-    this.serverPort = portOf(server);
+    this(fixed(portOf(server)), false);
+  }
+
+  /** A SOCKS proxy, for a client that finds the members of a cluster by itself. */
+  public static Proxy socks(List<String> servers) {
+    return new Proxy(new Socks(servers.stream().map(Proxy::portOf).toList())::handshake, false);
+  }
+
+  /** A proxy for a lone Kafka broker. */
+  public static Proxy kafka(String broker) {
+    return new Proxy(fixed(portOf(broker)), true);
+  }
+
+  private Proxy(Destination destination, boolean kafka) {
+    this.kafka = kafka;
+    this.destination = destination;
     try {
       this.listener = new ServerSocket(0, 128, LOOPBACK);
     } catch (IOException e) {
@@ -98,8 +117,18 @@ public final class Proxy implements AutoCloseable {
     return set(new Trap(Trap.Kind.ANSWER, marker, times, reply));
   }
 
+  /** Keeps each request to end a transaction from Kafka, until {@link #heal}. */
+  public synchronized void loseCommits() {
+    losingCommits = true;
+  }
+
+  public synchronized int lostCommits() {
+    return lostCommits;
+  }
+
   /** Ends every fault. */
   public synchronized void heal() {
+    losingCommits = false;
     cut = false;
     stalled = false;
     trap = null;
@@ -120,11 +149,12 @@ public final class Proxy implements AutoCloseable {
 
   private void accept() throws IOException {
     while (!listener.isClosed()) {
-      link(listener.accept());
+      Socket client = listener.accept();
+      inBackground(() -> link(client, destination.portFor(client)));
     }
   }
 
-  private synchronized void link(Socket client) {
+  private synchronized void link(Socket client, int serverPort) {
     if (cut) {
       refusals++;
       closeQuietly(client);
@@ -141,6 +171,12 @@ public final class Proxy implements AutoCloseable {
     } catch (IOException serverIsDown) {
       closeQuietly(client);
     }
+  }
+
+  private synchronized boolean loses(byte[] request, int length) {
+    boolean lost = losingCommits && KafkaWire.endsTransaction(request, length);
+    lostCommits += lost ? 1 : 0;
+    return lost;
   }
 
   private synchronized @Nullable Trap admitRequest(byte[] request, int length)
@@ -191,7 +227,9 @@ public final class Proxy implements AutoCloseable {
           if (sprung != null) {
             awaitingReply.set(sprung);
           }
-          server.getOutputStream().write(buffer, 0, length);
+          if (!loses(buffer, length)) {
+            server.getOutputStream().write(buffer, 0, length);
+          }
         }
       } finally {
         close();
@@ -210,6 +248,9 @@ public final class Proxy implements AutoCloseable {
             }
           }
           admitReply(length, replyBytes.addAndGet(length) > LARGE_REPLY_BYTES, sprung);
+          if (kafka) {
+            KafkaWire.readdress(buffer, length, server.getPort(), listener.getLocalPort());
+          }
           client.getOutputStream().write(buffer, 0, length);
         }
       } finally {
@@ -222,6 +263,14 @@ public final class Proxy implements AutoCloseable {
       closeQuietly(client);
       closeQuietly(server);
     }
+  }
+
+  private interface Destination {
+    int portFor(Socket client) throws IOException;
+  }
+
+  private static Destination fixed(int port) {
+    return client -> port;
   }
 
   private interface Loop {

@@ -133,7 +133,7 @@ public final class Source {
     table.awaitEqualTo(this);
   }
 
-  List<BsonDocument> documents() {
+  public List<BsonDocument> documents() {
     return collection.find().into(new ArrayList<>());
   }
 

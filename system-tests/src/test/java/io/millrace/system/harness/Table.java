@@ -59,6 +59,12 @@ public final class Table {
     return clickHouse.rows("SELECT " + columns + " FROM " + sql() + clause);
   }
 
+  /** Every column of every row, as the checker takes them. */
+  public byte[] dump() {
+    return clickHouse.bytes(
+        "SELECT * FROM " + sql() + clause + " FORMAT RowBinaryWithNamesAndTypes");
+  }
+
   public long count() {
     return Long.parseLong(rows("count()").get(0));
   }
@@ -126,11 +132,7 @@ public final class Table {
           assertThat(Math.abs(count() - total))
               .as("rows more or fewer than %d", total)
               .isLessThan(1000);
-          List<String> differences =
-              Comparison.differences(
-                  documents,
-                  clickHouse.bytes(
-                      "SELECT * FROM " + sql() + clause + " FORMAT RowBinaryWithNamesAndTypes"));
+          List<String> differences = Comparison.differences(documents, dump());
           assertThat(differences.stream().limit(SHOWN_DIFFERENCES))
               .as("the first of %d differences", differences.size())
               .isEmpty();

@@ -1,0 +1,81 @@
+package io.millrace.system.soak;
+
+import java.util.Optional;
+
+/** What the soak does to the pipeline. Faults overlap only if their targets differ. */
+enum Fault {
+  KILL_CAPTURE(Target.CAPTURE),
+  PAUSE_CAPTURE(Target.CAPTURE),
+  KILL_LOAD(Target.LOAD),
+  PAUSE_LOAD(Target.LOAD),
+  KILL_KAFKA(Target.KAFKA),
+  PAUSE_KAFKA(Target.KAFKA),
+  CUT_KAFKA(Target.KAFKA),
+  STALL_KAFKA(Target.KAFKA),
+  KILL_REGISTRY(Target.REGISTRY),
+  PAUSE_REGISTRY(Target.REGISTRY),
+  CUT_REGISTRY(Target.REGISTRY),
+  STALL_REGISTRY(Target.REGISTRY),
+  KILL_CLICKHOUSE(Target.CLICKHOUSE),
+  PAUSE_CLICKHOUSE(Target.CLICKHOUSE),
+  CUT_CLICKHOUSE(Target.CLICKHOUSE),
+  STALL_CLICKHOUSE(Target.CLICKHOUSE),
+  KILL_PRIMARY(Target.MONGODB),
+  PAUSE_PRIMARY(Target.MONGODB),
+  CUT_MONGODB(Target.MONGODB),
+  STALL_MONGODB(Target.MONGODB),
+  RESYNC(Target.COMMAND),
+  REPLAY(Target.COMMAND);
+
+  enum Target {
+    CAPTURE,
+    LOAD,
+    KAFKA,
+    REGISTRY,
+    CLICKHOUSE,
+    MONGODB,
+    COMMAND
+  }
+
+  private final Target target;
+
+  Fault(Target target) {
+    this.target = target;
+  }
+
+  Target target() {
+    return target;
+  }
+
+  /** The stage that {@code status} must blame for as long as this fault lasts. */
+  Optional<String> blocks() {
+    return switch (this) {
+      case KILL_CAPTURE,
+          PAUSE_CAPTURE,
+          CUT_MONGODB,
+          STALL_MONGODB,
+          KILL_REGISTRY,
+          PAUSE_REGISTRY,
+          CUT_REGISTRY,
+          STALL_REGISTRY ->
+          Optional.of("capture");
+      case KILL_LOAD,
+          PAUSE_LOAD,
+          KILL_CLICKHOUSE,
+          PAUSE_CLICKHOUSE,
+          CUT_CLICKHOUSE,
+          STALL_CLICKHOUSE ->
+          Optional.of("load");
+      // The jobs report through Kafka, and a lost primary is replaced.
+      case KILL_KAFKA,
+          PAUSE_KAFKA,
+          CUT_KAFKA,
+          STALL_KAFKA,
+          KILL_PRIMARY,
+          PAUSE_PRIMARY,
+          RESYNC,
+          REPLAY ->
+          Optional.empty();
+    };
+  }
+}

@@ -1,0 +1,159 @@
+package io.millrace.system.soak;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.compose.Node;
+import io.millrace.compose.Server;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Processes;
+import io.millrace.system.harness.Proxy;
+import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Table;
+import io.millrace.system.harness.Waiter;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Applies faults. Each asserts that it has fired, and ends even if that assertion fails. */
+final class Injector {
+  private final Rig rig;
+  private final Pipeline pipeline;
+  private final AtomicInteger replays = new AtomicInteger();
+
+  Injector(Rig rig) {
+    this.rig = rig;
+    this.pipeline = rig.pipeline;
+  }
+
+  /** Begins the fault, calls {@code meanwhile} once it has fired, and ends it. */
+  void apply(Fault fault, Runnable meanwhile) {
+    switch (fault) {
+      case KILL_CAPTURE -> killJob("capture", meanwhile);
+      case PAUSE_CAPTURE -> pauseJob("capture", meanwhile);
+      case KILL_LOAD -> killJob("load", meanwhile);
+      case PAUSE_LOAD -> pauseJob("load", meanwhile);
+      case KILL_KAFKA -> kill(Server.KAFKA, meanwhile);
+      case PAUSE_KAFKA -> pause(Server.KAFKA, meanwhile);
+      case CUT_KAFKA -> cut(rig.kafkaProxy, meanwhile);
+      case STALL_KAFKA -> stall(rig.kafkaProxy, meanwhile);
+      case KILL_REGISTRY -> kill(Server.REGISTRY, meanwhile);
+      case PAUSE_REGISTRY -> pause(Server.REGISTRY, meanwhile);
+      case CUT_REGISTRY -> cut(rig.registryProxy, meanwhile);
+      case STALL_REGISTRY -> stall(rig.registryProxy, meanwhile);
+      case KILL_CLICKHOUSE -> kill(Server.CLICKHOUSE, meanwhile);
+      case PAUSE_CLICKHOUSE -> pause(Server.CLICKHOUSE, meanwhile);
+      case CUT_CLICKHOUSE -> cut(rig.clickHouseProxy, meanwhile);
+      case STALL_CLICKHOUSE -> stall(rig.clickHouseProxy, meanwhile);
+      case KILL_PRIMARY -> killPrimary(meanwhile);
+      case PAUSE_PRIMARY -> pausePrimary(meanwhile);
+      case CUT_MONGODB -> cut(rig.mongoProxy, meanwhile);
+      case STALL_MONGODB -> stall(rig.mongoProxy, meanwhile);
+      case RESYNC -> resync(rig.shop.accounts());
+      case REPLAY -> replay(rig.shop.all().get(replays.getAndIncrement() % 2).table());
+    }
+  }
+
+  private void killJob(String stage, Runnable meanwhile) {
+    rig.job(stage).kill();
+    meanwhile.run();
+    rig.start(stage);
+  }
+
+  private void pauseJob(String stage, Runnable meanwhile) {
+    Job job = rig.job(stage);
+    job.pause();
+    during(() -> awaitFrozen(job.pid()), meanwhile, job::resume);
+  }
+
+  private void kill(Server server, Runnable meanwhile) {
+    assertThat(rig.stack.pids()).containsKey(server);
+    rig.stack.kill(server);
+    during(
+        () -> assertThat(rig.stack.pids()).doesNotContainKey(server),
+        meanwhile,
+        () -> rig.stack.restart(server));
+  }
+
+  private void pause(Server server, Runnable meanwhile) {
+    long pid = Objects.requireNonNull(rig.stack.pids().get(server));
+    rig.stack.pause(server);
+    during(() -> awaitFrozen(pid), meanwhile, () -> rig.stack.resume(server));
+  }
+
+  private void killPrimary(Runnable meanwhile) {
+    Node primary = rig.replicaSet.primary();
+    primary.kill();
+    during(() -> awaitSuccessor(primary), meanwhile, primary::restart);
+  }
+
+  private void pausePrimary(Runnable meanwhile) {
+    Node primary = rig.replicaSet.primary();
+    primary.pause();
+    during(() -> awaitSuccessor(primary), meanwhile, primary::resume);
+  }
+
+  private void awaitSuccessor(Node lost) {
+    assertThat(rig.replicaSet.primary().address()).isNotEqualTo(lost.address());
+  }
+
+  private void cut(Proxy proxy, Runnable meanwhile) {
+    proxy.cut();
+    during(
+        () -> pipeline.awaitTrue("a job to be turned away", () -> proxy.refusals() > 0),
+        meanwhile,
+        proxy::heal);
+  }
+
+  private void stall(Proxy proxy, Runnable meanwhile) {
+    proxy.stall();
+    during(
+        () -> pipeline.awaitTrue("a job to be kept waiting", proxy::isHolding),
+        meanwhile,
+        proxy::heal);
+  }
+
+  private void resync(Source source) {
+    long beganMillis = System.currentTimeMillis();
+    untilItSucceeds("resync", source.namespace());
+    pipeline.await(
+        "the rows of the resync",
+        () ->
+            assertThat(source.topic().events())
+                .anyMatch(
+                    event ->
+                        event.op().equals("r")
+                            && Long.parseLong(event.text("ts_ms")) > beganMillis));
+  }
+
+  private void replay(Table table) {
+    String[] before = new String[1];
+    pipeline.await("ClickHouse", () -> before[0] = table.storage().property("uuid"));
+    untilItSucceeds("replay", table.routedName());
+    pipeline.await(
+        "the rebuilt table",
+        () -> assertThat(table.storage().property("uuid")).isNotEmpty().isNotEqualTo(before[0]));
+  }
+
+  /** A command gives up on a server that another fault holds, and its user then tries again. */
+  private void untilItSucceeds(String command, String argument) {
+    pipeline.await(
+        command + " to succeed",
+        () -> {
+          Job job = rig.command(command, argument);
+          assertThat(job.awaitExit(Waiter.PATIENCE)).as(job::report).isZero();
+        });
+  }
+
+  private static void during(Runnable fired, Runnable meanwhile, Runnable end) {
+    try {
+      fired.run();
+      meanwhile.run();
+    } finally {
+      end.run();
+    }
+  }
+
+  private void awaitFrozen(long pid) {
+    pipeline.awaitTrue("process " + pid + " to freeze", () -> Processes.isFrozen(pid));
+  }
+}

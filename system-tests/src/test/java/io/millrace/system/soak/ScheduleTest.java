@@ -1,0 +1,30 @@
+package io.millrace.system.soak;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ScheduleTest {
+  @Test
+  void seedDecidesTheSchedule() {
+    assertThat(Schedule.of(1, 2, 2))
+        .isEqualTo(Schedule.of(1, 2, 2))
+        .isNotEqualTo(Schedule.of(2, 2, 2));
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {1, 2, 3, 4, 5})
+  void everyFaultComesAndNoTargetIsStruckTwiceAtOnce(long seed) {
+    Schedule schedule = Schedule.of(seed, 2, 2);
+
+    assertThat(schedule.faults()).hasSize(46).contains(Fault.values());
+    assertThat(schedule.rounds())
+        .allSatisfy(
+            round ->
+                assertThat(round.strikes())
+                    .extracting(strike -> strike.fault().target())
+                    .doesNotHaveDuplicates());
+  }
+}

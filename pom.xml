@@ -15,6 +15,8 @@
     <module>compose</module>
     <module>ops</module>
     <module>system-tests</module>
+    <module>system-tests/baseline</module>
+    <module>system-tests/debezium</module>
   </modules>
 
   <properties>

@@ -28,9 +28,31 @@ abstract class JobCommand implements Callable<Integer> {
     }
   }
 
+  @Command(name = "load")
+  static final class Load extends JobCommand {
+    Load() {
+      super(Side.LOAD);
+    }
+  }
+
+  @Command(name = "run")
+  static final class Run extends JobCommand {
+    Run() {
+      super(Side.CAPTURE, Side.LOAD);
+    }
+  }
+
   @Override
   public Integer call() throws Exception {
-    List<EmbeddedJob> jobs = List.of(new EmbeddedJob("capture", CaptureJob::define));
+    List<EmbeddedJob> jobs =
+        java.util.Arrays.stream(sides)
+            .map(
+                s ->
+                    s == Side.CAPTURE
+                        ? new EmbeddedJob("capture", CaptureJob::define)
+                        : new EmbeddedJob(
+                            "load", (e, p, i) -> io.millrace.load.LoadJob.define(e, p)))
+            .toList();
     new EmbeddedFlink(file.read(sides), jobs, StopSignal.install()).run(() -> {});
     return ExitCode.OK;
   }

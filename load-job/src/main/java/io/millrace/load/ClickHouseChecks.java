@@ -1,0 +1,198 @@
+package io.millrace.load;
+
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.Refusal;
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.load.table.Catalog;
+import io.millrace.load.table.Table;
+import io.millrace.load.table.TableChecks;
+import io.millrace.load.table.Tables;
+import io.millrace.schemas.Finding;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.Route;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** The checks of ClickHouse: the server, the user's privileges and each table. */
+final class ClickHouseChecks {
+  private static final String SERVER = ClickHouse.SERVER;
+
+  /** Versions as year * 100 + month. */
+  private static final int OLDEST = 2408;
+
+  private static final int FIRST_WITH_CHECK_GRANT = 2412;
+  private static final String FOR_OUR_TABLES =
+      "SELECT, INSERT, CREATE TABLE, CREATE VIEW, ALTER TABLE, DROP TABLE, DROP VIEW";
+
+  private final Pipeline pipeline;
+  private final ClickHouse clickHouse;
+  private final List<Finding> findings = new ArrayList<>();
+
+  /** Each as it would follow GRANT. */
+  private final Set<String> privileges = new LinkedHashSet<>();
+
+  private ClickHouseChecks(Pipeline pipeline, ClickHouse clickHouse) {
+    this.pipeline = pipeline;
+    this.clickHouse = clickHouse;
+  }
+
+  static List<Finding> run(
+      Pipeline pipeline, Map<Destination, List<Namespace>> tables, Duration timeout) {
+    List<String> endpoints = pipeline.sink().endpoints();
+    Finding failure = null;
+    try (ClickHouse clickHouse = new ClickHouse(pipeline.sink(), timeout)) {
+      // Each failure moves the connection on to the next host.
+      for (int tried = 0; failure == null || tried < endpoints.size(); tried++) {
+        try {
+          return new ClickHouseChecks(pipeline, clickHouse).check(tables);
+        } catch (Refusal refusal) {
+          failure =
+              refusal.isWrongStatement()
+                  ? Finding.failed(
+                      SERVER, refusal.detail() + ".", "Correct the parameters of sink.jdbc-url.")
+                  : unreachable(
+                      String.join(", ", endpoints) + " answers with " + refusal.getMessage());
+        } catch (UncheckedIOException e) {
+          failure = unreachable("No answer from " + Patience.describe(e));
+        }
+      }
+      return List.of(failure);
+    } catch (MillraceException e) {
+      return List.of(Finding.failed(SERVER, String.valueOf(e.getMessage()), ""));
+    }
+  }
+
+  private static Finding unreachable(String message) {
+    return Finding.unreachable(
+        SERVER,
+        message + ".",
+        "Start ClickHouse, or correct sink.jdbc-url. It takes the HTTP port (8123, or 8443 with ssl=true), not the native one (9000).");
+  }
+
+  private List<Finding> check(Map<Destination, List<Namespace>> tables) {
+    String version = clickHouse.rows("SELECT version() AS v").get(0).path("v").asText();
+    String[] parts = version.split("\\.", -1);
+    int release = Integer.parseInt(parts[0]) * 100 + Integer.parseInt(parts[1]);
+    if (release < OLDEST) {
+      return List.of(
+          Finding.failed(
+              SERVER, "Version %s is too old.".formatted(version), "Upgrade to 24.8 or later."));
+    }
+    findings.add(
+        Finding.ok(
+            SERVER, "%s at %s".formatted(version, String.join(", ", pipeline.sink().endpoints()))));
+    String cluster = pipeline.sink().cluster();
+    if (cluster != null) {
+      checkCluster(cluster);
+    }
+    Set<String> databases = new HashSet<>();
+    clickHouse
+        .rows("SELECT name FROM system.databases")
+        .forEach(row -> databases.add(row.path("name").asText()));
+    tables.forEach((table, collections) -> checkTable(table, collections.size(), databases));
+    if (release >= FIRST_WITH_CHECK_GRANT) {
+      checkPrivileges();
+    }
+    return findings;
+  }
+
+  private void checkCluster(String cluster) {
+    privileges.add("CLUSTER ON *.*");
+    String sql =
+        "SELECT uniqExact(shard_num) AS shards FROM system.clusters WHERE cluster = "
+            + Sql.text(cluster);
+    int shards;
+    try {
+      shards = clickHouse.rows(sql).get(0).path("shards").asInt();
+    } catch (MillraceException notAllowed) {
+      privileges.add("SELECT ON system.clusters");
+      return;
+    }
+    if (shards != 1) {
+      findings.add(
+          Finding.failed(
+              SERVER,
+              shards == 0
+                  ? "It has no cluster named %s.".formatted(cluster)
+                  : "The cluster %s has %d shards, and load keeps each table whole on every host."
+                      .formatted(cluster, shards),
+              "Set sink.cluster to a cluster of one shard; SHOW CLUSTERS lists them."));
+    }
+  }
+
+  private void checkTable(Destination destination, int collections, Set<String> databases) {
+    String name = destination.name().toString();
+    String database = Sql.name(destination.name().database());
+    boolean hasDatabase = databases.contains(destination.name().database());
+    Optional<Table> table;
+    try {
+      table =
+          hasDatabase ? new Catalog(clickHouse).describe(destination).table() : Optional.empty();
+    } catch (MillraceException e) {
+      findings.add(Finding.failed(name, String.valueOf(e.getMessage()), ""));
+      return;
+    }
+    findings.addAll(TableChecks.of(destination, table, collections));
+    if (table.filter(Table::isUsersOwn).isPresent()) {
+      privileges.add(
+          (table.get().hasMovingRows() ? "SELECT, " : "")
+              + "INSERT ON "
+              + Sql.name(destination.name()));
+    } else {
+      privileges.add(FOR_OUR_TABLES + " ON " + database + ".*");
+      if (!hasDatabase || pipeline.sink().cluster() != null) {
+        privileges.add("CREATE DATABASE ON " + database + ".*");
+      }
+    }
+    if (pipeline.sink().cluster() != null) {
+      privileges.add("SYSTEM SYNC REPLICA ON " + database + ".*");
+    }
+    if (table.isEmpty() && !destination.options().equals(Route.Options.DEFAULT)) {
+      checkSyntax(destination);
+    }
+  }
+
+  private void checkSyntax(Destination destination) {
+    try {
+      clickHouse.execute(
+          "EXPLAIN AST " + Tables.definition(pipeline, destination, List.of()).get(1));
+    } catch (Refusal refusal) {
+      if (!refusal.isWrongStatement()) {
+        throw refusal;
+      }
+      findings.add(
+          Finding.failed(
+              destination.name().toString(),
+              "Its route does not give valid SQL: " + refusal.detail(),
+              "Correct the route's order-by, partition-by, ttl or columns."));
+    }
+  }
+
+  private void checkPrivileges() {
+    String user = pipeline.sink().username();
+    List<String> missing =
+        privileges.stream()
+            .filter(
+                privilege ->
+                    clickHouse.rows("CHECK GRANT " + privilege).get(0).path("result").asInt() == 0)
+            .map(privilege -> "GRANT %s TO %s;".formatted(privilege, Sql.name(user)))
+            .toList();
+    if (!missing.isEmpty()) {
+      findings.add(
+          Finding.failed(
+              SERVER,
+              "The user '%s' lacks privileges.".formatted(user),
+              String.join("\n", missing)));
+    }
+  }
+}

@@ -1,0 +1,76 @@
+package io.millrace.load;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.column.Dates;
+import io.millrace.load.table.Catalog;
+import io.millrace.load.table.Tables;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.control.Entries;
+import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.TableName;
+import io.millrace.schemas.registry.Registry;
+import io.millrace.schemas.registry.Subjects;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+
+/** The connections that loading needs, for a part of the job or for a command. */
+public record Servers(
+    Pipeline pipeline,
+    Patience patience,
+    ControlTopic control,
+    Subjects subjects,
+    ClickHouse clickHouse)
+    implements AutoCloseable {
+
+  public static Servers open(Pipeline pipeline, Patience patience) {
+    ClickHouse clickHouse = new ClickHouse(pipeline.sink());
+    ControlTopic control = ControlTopic.latest(pipeline, patience);
+    Subjects subjects = new Subjects(control, new Registry(pipeline.kafka()), patience);
+    return new Servers(pipeline, patience, control, subjects, clickHouse);
+  }
+
+  /** Repeats work on ClickHouse until it succeeds. */
+  public <T> T untilDone(Callable<T> work) {
+    return patience.call(ClickHouse.SERVER, work);
+  }
+
+  public void execute(String sql) {
+    patience.run(ClickHouse.SERVER, () -> clickHouse.execute(sql));
+  }
+
+  public List<JsonNode> rows(String sql) {
+    return untilDone(() -> clickHouse.rows(sql));
+  }
+
+  public Tables tables() {
+    return new Tables(pipeline, clickHouse);
+  }
+
+  public Catalog.Found describe(Destination destination, TableName storage) {
+    return untilDone(() -> new Catalog(clickHouse).describe(destination, storage));
+  }
+
+  public Dates dates() {
+    return untilDone(() -> Dates.of(clickHouse, pipeline.job().zone()));
+  }
+
+  /** Every collection's topic, as of the control topic's last refresh. */
+  public Map<Namespace, TopicEntry> topics() {
+    Map<Namespace, TopicEntry> topics = new TreeMap<>();
+    control.all(Entries.TOPICS).values().forEach(topic -> topics.put(topic.namespace(), topic));
+    return topics;
+  }
+
+  @Override
+  public void close() {
+    patience.close();
+    control.close();
+    clickHouse.close();
+  }
+}

@@ -1,0 +1,143 @@
+package io.millrace.load.column;
+
+import java.util.Collection;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.bson.BsonArray;
+import org.bson.BsonBinary;
+import org.bson.BsonDocument;
+import org.bson.BsonNull;
+import org.bson.BsonString;
+import org.bson.BsonValue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Fits any BSON value to any column type. This is the rule for misfits; the fast path only does the
+ * same sooner.
+ *
+ * <p>A <em>cell</em> is a column's value: null, a scalar's bytes in ClickHouse's binary form, an
+ * array of cells, or for a Tuple or Map a document of cells by field name.
+ */
+public record Fitter(Dates dates, Origin origin) {
+  /** The most that one value may grow to in a batch, as blanks in an array of wide Tuples do. */
+  public static final long MAX_VALUE_BYTES = 64 << 20;
+
+  /** Who chose a column's type. */
+  public enum Origin {
+    /** Millrace did, so a value of another BSON type is a misfit even if the column can show it. */
+    INFERRED,
+    /** The route did, so converting to it is what the user wants. */
+    DECLARED,
+    /** The same, but in the user's table, where a clamped date would pass for the real one. */
+    USERS_TABLE
+  }
+
+  /** A cell, and the part of the value that it does not hold exactly. */
+  public record Fitted(BsonValue cell, @Nullable BsonValue misfit) {}
+
+  public Fitted fit(ColumnType type, BsonValue value) {
+    return blankBytes(type, value) > MAX_VALUE_BYTES
+        ? new Fitted(blank(type), value)
+        : fitPart(type, value);
+  }
+
+  /** The cell of a missing value. */
+  public static BsonValue blank(ColumnType type) {
+    if (type instanceof ColumnType.Scalar scalar) {
+      return scalar.nullable() ? BsonNull.VALUE : new BsonBinary(Scalars.zero(scalar));
+    }
+    BsonDocument elements = new BsonDocument();
+    if (type instanceof ColumnType.TupleOf tuple) {
+      tuple.elements().forEach((field, element) -> elements.put(field, blank(element.type())));
+    }
+    return type instanceof ColumnType.ArrayOf ? new BsonArray() : elements;
+  }
+
+  /** The bytes that the items of a value's arrays and maps would take if they were all blank. */
+  public static long blankBytes(ColumnType type, BsonValue value) {
+    long bytes = 0;
+    if (type instanceof ColumnType.TupleOf tuple && value.isDocument()) {
+      for (Map.Entry<String, BsonValue> field : value.asDocument().entrySet()) {
+        ColumnType.Element element = tuple.elements().get(field.getKey());
+        bytes += element == null ? 0 : blankBytes(element.type(), field.getValue());
+      }
+    } else if (type instanceof ColumnType.ArrayOf array && value.isArray()) {
+      bytes = blankBytes(array.element(), value.asArray().getValues());
+    } else if (type instanceof ColumnType.MapOf map && value.isDocument()) {
+      bytes = blankBytes(map.value(), value.asDocument().values());
+    }
+    return bytes;
+  }
+
+  private static long blankBytes(ColumnType type, Collection<BsonValue> items) {
+    return (long) items.size() * type.blankBytes()
+        + items.stream().mapToLong(item -> blankBytes(type, item)).sum();
+  }
+
+  private Fitted fitPart(ColumnType type, BsonValue value) {
+    if (value.isNull()) {
+      return new Fitted(blank(type), null);
+    }
+    if (type instanceof ColumnType.Scalar scalar) {
+      return scalar(scalar, value);
+    }
+    if (type instanceof ColumnType.ArrayOf array && value.isArray()) {
+      return array(array.element(), value.asArray());
+    }
+    if (type instanceof ColumnType.TupleOf tuple && value.isDocument()) {
+      return fields(
+          value.asDocument(),
+          blank(tuple).asDocument(),
+          field -> Optional.ofNullable(tuple.elements().get(field)).map(ColumnType.Element::type));
+    }
+    if (type instanceof ColumnType.MapOf map && value.isDocument()) {
+      return fields(value.asDocument(), new BsonDocument(), key -> Optional.of(map.value()));
+    }
+    return new Fitted(blank(type), value);
+  }
+
+  private Fitted scalar(ColumnType.Scalar type, BsonValue value) {
+    Encoded encoded = Scalars.encode(type, value, dates);
+    if (encoded == null && type.isText() && origin != Origin.INFERRED && !value.isBinary()) {
+      encoded = Scalars.encode(type, new BsonString(PlainText.of(value)), dates);
+    }
+    if (encoded == null) {
+      return new Fitted(blank(type), value);
+    }
+    BsonValue cell = new BsonBinary(encoded.bytes());
+    return switch (encoded.fidelity()) {
+      case EXACT -> new Fitted(cell, null);
+      case CONVERTED -> new Fitted(cell, origin == Origin.INFERRED ? value : null);
+      case ROUNDED -> new Fitted(cell, value);
+      case CLAMPED -> new Fitted(origin == Origin.USERS_TABLE ? blank(type) : cell, value);
+    };
+  }
+
+  private Fitted array(ColumnType element, BsonArray value) {
+    BsonArray cells = new BsonArray(value.size());
+    boolean holdsNull = !(element instanceof ColumnType.Scalar scalar) || scalar.nullable();
+    boolean fits = true;
+    for (BsonValue item : value) {
+      Fitted fitted = fitPart(element, item);
+      cells.add(fitted.cell());
+      fits &= fitted.misfit() == null && (holdsNull || !item.isNull());
+    }
+    return new Fitted(cells, fits ? null : value);
+  }
+
+  private Fitted fields(
+      BsonDocument value, BsonDocument cells, Function<String, Optional<ColumnType>> types) {
+    BsonDocument misfits = new BsonDocument();
+    value.forEach(
+        (field, inner) -> {
+          Optional<Fitted> fitted = types.apply(field).map(type -> fitPart(type, inner));
+          fitted.ifPresent(found -> cells.put(field, found.cell()));
+          BsonValue misfit = fitted.isPresent() ? fitted.get().misfit() : inner;
+          if (misfit != null && !misfit.isNull()) {
+            misfits.put(field, misfit);
+          }
+        });
+    return new Fitted(cells, misfits.isEmpty() ? null : misfits);
+  }
+}

@@ -1,0 +1,270 @@
+package io.millrace.load.mend;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.load.Destination;
+import io.millrace.load.Routing;
+import io.millrace.load.Servers;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.Refusal;
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.load.table.Ddl;
+import io.millrace.load.table.Stamp;
+import io.millrace.load.table.Table;
+import io.millrace.load.table.TableChecks;
+import io.millrace.load.table.Tables;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.Restart;
+import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.TableName;
+import io.millrace.schemas.types.Shape;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rebuilds a table from Kafka. It needs neither MongoDB nor Flink, and readers and the load job go
+ * on meanwhile. Nothing that they see changes until one atomic exchange at the end, so it can be
+ * killed at any point.
+ */
+public final class Replay {
+  private static final Duration PATIENCE = Duration.ofMinutes(1);
+
+  /** Load is held for this long at most, should the replay die just before the exchange. */
+  private static final int PAUSE_SECONDS = 15;
+
+  /** Catching up stops at a round that is this short, or is no shorter than the one before. */
+  private static final long CAUGHT_UP_OFFSETS = 10_000;
+
+  /** Hears how far a replay has come, several times a second. */
+  public interface Progress {
+    Progress NONE = (done, total) -> {};
+
+    /** Both are offsets. The total grows as a busy topic does. */
+    void advanced(long done, long total);
+  }
+
+  /**
+   * What a replay did.
+   *
+   * @param rows one for each change that the topics still had, deletes too
+   * @param rebuilt false if the table holds more than its topics, and so was only added to
+   */
+  public record Result(TableName table, long rows, boolean rebuilt, Duration took) {}
+
+  private final Servers servers;
+  private final Ddl ddl;
+  private final Destination destination;
+  private final List<TopicEntry> topics;
+  private final Progress progress;
+
+  private Replay(
+      Servers servers, Destination destination, List<TopicEntry> topics, Progress progress) {
+    this.servers = servers;
+    this.destination = destination;
+    this.topics = topics;
+    this.progress = progress;
+    ddl = new Ddl(servers.pipeline().sink().cluster());
+  }
+
+  /**
+   * Replays the collections that are routed to a table.
+   *
+   * @param into another table to fill under the same options, leaving the first alone
+   * @throws MillraceException if it is refused, or a server stays down for a minute
+   */
+  public static Result run(
+      Pipeline pipeline, TableName table, @Nullable TableName into, Progress progress) {
+    try (Servers servers = Servers.open(pipeline, Patience.upTo(PATIENCE))) {
+      servers.control().refresh();
+      Map<Namespace, TopicEntry> topics = servers.topics();
+      Map<Destination, List<Namespace>> tables = new Routing(pipeline).byTable(topics.keySet());
+      Destination routed =
+          tables.keySet().stream()
+              .filter(it -> it.name().equals(table))
+              .findFirst()
+              .orElseThrow(() -> unknown(table, tables.keySet()));
+      Destination destination = routed;
+      if (into != null && !into.equals(table)) {
+        destination = new Destination(into, routed.options());
+        requireFree(destination, tables.keySet());
+      }
+      List<TopicEntry> sources =
+          requireNonNull(tables.get(routed)).stream().map(topics::get).toList();
+      return new Replay(servers, destination, sources, progress).run();
+    } catch (Restart e) {
+      throw new MillraceException(
+          e.getMessage() + " Wait for any other replay of this table to end, then replay again.",
+          e);
+    }
+  }
+
+  private static MillraceException unknown(TableName table, Set<Destination> tables) {
+    List<String> names =
+        tables.stream().map(it -> it.name().toString()).sorted().limit(20).toList();
+    return new MillraceException(
+        "No topic of this pipeline is routed to %s. %s"
+            .formatted(
+                table,
+                names.isEmpty()
+                    ? "It has no topics at all: check pipeline.name, and that capture has run."
+                    : "Its tables include " + String.join(", ", names) + "."));
+  }
+
+  private static void requireFree(Destination into, Set<Destination> routed) {
+    String name = into.name().table();
+    if (name.endsWith(Destination.STORAGE_SUFFIX)
+        || name.endsWith(Destination.REBUILD_SUFFIX)
+        || routed.stream().anyMatch(it -> it.name().equals(into.name()))) {
+      throw new MillraceException(
+          "The pipeline itself uses the name %s. Give --into another.".formatted(into.name()));
+    }
+  }
+
+  private Result run() {
+    long start = System.nanoTime();
+    Optional<Table> old = servers.describe(destination, destination.storage()).table();
+    old.ifPresent(TableChecks::requireUsable);
+    boolean rebuild = old.map(Table::isMirror).orElse(true);
+    long rows = rebuild ? rebuild(old) : addTo(old.orElseThrow());
+    return new Result(
+        destination.name(), rows, rebuild, Duration.ofNanos(System.nanoTime() - start));
+  }
+
+  private long addTo(Table table) {
+    if (!table.isReplacing()
+        && !servers.rows("SELECT 1 FROM " + Sql.name(table.storage()) + " LIMIT 1").isEmpty()) {
+      throw new MillraceException(
+          "%s is your own table, is not empty and does not replace rows, so a replay would repeat them. Empty it, or replay --into another table."
+              .formatted(destination.name()));
+    }
+    try (Filling filling = new Filling(servers, ensure(), topics, progress)) {
+      catchUp(filling);
+      return filling.rows();
+    }
+  }
+
+  private long rebuild(Optional<Table> old) {
+    old.ifPresent(this::requireReplaceable);
+    servers.execute(ddl.drop(destination.rebuild()));
+    Tables tables = servers.tables();
+    servers
+        .patience()
+        .run(
+            ClickHouse.SERVER,
+            () ->
+                old.ifPresentOrElse(
+                    table -> tables.createLike(table, shapes()),
+                    () -> tables.create(destination, destination.rebuild(), shapes())));
+    Table fresh = describe(destination.rebuild()).orElseThrow(() -> Tables.replaced(destination));
+    long rows;
+    try (Filling filling = new Filling(servers, fresh, topics, progress)) {
+      catchUp(filling);
+      // Once the old table stands still, the new one can draw level, and no reader sees a row go
+      // back in time. Should the pause run out first, load reads again what the new table lacks.
+      pause();
+      filling.round();
+      Stamp stamp = requireNonNull(fresh.stamp());
+      servers.execute(
+          ddl.restamp(
+              fresh.storage(), new Stamp(stamp.token(), stamp.options(), filling.positions())));
+      rows = filling.rows();
+    }
+    servers.patience().run(ClickHouse.SERVER, () -> swapIn(fresh.token()));
+    ensure();
+    servers.execute(ddl.drop(destination.rebuild()));
+    return rows;
+  }
+
+  /** The rebuilt table has only what these topics have, so nothing else may be in the old one. */
+  private void requireReplaceable(Table old) {
+    String ours = Sql.texts(topics.stream().map(topic -> topic.namespace().toString()).toList());
+    String strangers =
+        "SELECT _source FROM %s%s WHERE _deleted = 0 AND _source NOT IN (%s) LIMIT 1";
+    if (!servers.rows(strangers.formatted(Sql.name(old.storage()), "", ours)).isEmpty()) {
+      for (JsonNode row :
+          servers.rows(strangers.formatted(Sql.name(old.storage()), " FINAL", ours))) {
+        String source = row.path("_source").asText();
+        throw new MillraceException(
+            "%s has rows of %s, which this pipeline does not route there, so a replay would lose them. Replay --into another table, or first run: DELETE FROM %s WHERE _source = %s"
+                .formatted(destination.name(), source, Sql.name(old.storage()), Sql.text(source)));
+      }
+    }
+    for (TopicEntry topic : topics) {
+      if (Sweep.awaitsResync(servers, old, topic)) {
+        throw new MillraceException(
+            "The topic %s was made again, and capture has not finished filling it. Replay once `millrace status` shows that the resync has ended."
+                .formatted(topic.topic()));
+      }
+    }
+  }
+
+  private static void catchUp(Filling filling) {
+    long before = Long.MAX_VALUE;
+    for (long offsets = filling.round();
+        offsets > CAUGHT_UP_OFFSETS && offsets < before;
+        offsets = filling.round()) {
+      before = offsets;
+    }
+  }
+
+  private void pause() {
+    if (describe(destination.storage()).isPresent()) {
+      long now = servers.rows("SELECT toUnixTimestamp(now()) AS now").get(0).path("now").asLong();
+      servers
+          .patience()
+          .run(
+              ClickHouse.SERVER,
+              () -> {
+                servers.clickHouse().execute(ddl.resume(destination.storage()));
+                servers.clickHouse().execute(ddl.pause(destination.storage(), now + PAUSE_SECONDS));
+              });
+    }
+  }
+
+  /** Looks first, since repeating an exchange whose answer was lost would undo it. */
+  private void swapIn(String token) {
+    Optional<Table> live = describe(destination.storage());
+    if (live.filter(table -> table.token().equals(token)).isPresent()) {
+      return;
+    }
+    if (describe(destination.rebuild()).filter(table -> table.token().equals(token)).isEmpty()
+        || live.filter(Table::isUsersOwn).isPresent()) {
+      throw Tables.replaced(destination);
+    }
+    try {
+      servers
+          .clickHouse()
+          .execute(
+              live.isPresent()
+                  ? ddl.exchange(destination.rebuild(), destination.storage())
+                  : ddl.rename(destination.rebuild(), destination.storage()));
+    } catch (Refusal refusal) {
+      if (refusal.isWrongStatement()) {
+        throw new MillraceException(
+            "ClickHouse cannot exchange tables in %s: %s. Use a database of the Atomic engine, or replay --into a new table."
+                .formatted(destination.name().database(), refusal.detail()));
+      }
+      throw refusal;
+    }
+  }
+
+  private Table ensure() {
+    return servers.untilDone(() -> servers.tables().ensure(destination, shapes()));
+  }
+
+  private Optional<Table> describe(TableName storage) {
+    return servers.describe(destination, storage).table();
+  }
+
+  private List<Shape.Document> shapes() {
+    return topics.stream().map(servers.subjects()::latestShape).toList();
+  }
+}

@@ -1,0 +1,92 @@
+package io.millrace.load.sink;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.millrace.load.Servers;
+import io.millrace.schemas.event.Wire;
+import io.millrace.schemas.kafka.KafkaClients;
+import io.millrace.schemas.kafka.TopicMaker;
+import io.millrace.schemas.kafka.TopicNames;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Copies records that are not Millrace's to a topic of their own. Not thread-safe. */
+final class DeadLetters implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(DeadLetters.class);
+  private static final String SERVER = "Kafka";
+  private static final int MAX_WAITING_BYTES = 1 << 20;
+
+  private final Servers servers;
+  private final String topic;
+  private final List<ProducerRecord<byte[], byte[]>> waiting = new ArrayList<>();
+  private long waitingBytes;
+  private @Nullable Producer<byte[], byte[]> producer;
+
+  DeadLetters(Servers servers) {
+    this.servers = servers;
+    topic = TopicNames.deadLetters(servers.pipeline().name());
+  }
+
+  void add(ConsumerRecord<byte[], byte[]> record) {
+    Headers headers = new RecordHeaders(record.headers().toArray());
+    headers.add("millrace.topic", record.topic().getBytes(UTF_8));
+    headers.add("millrace.partition", Integer.toString(record.partition()).getBytes(UTF_8));
+    headers.add("millrace.offset", Long.toString(record.offset()).getBytes(UTF_8));
+    waiting.add(new ProducerRecord<>(topic, 0, record.key(), record.value(), headers));
+    waitingBytes +=
+        record.topic().length() + record.serializedKeySize() + record.serializedValueSize();
+    if (waitingBytes > MAX_WAITING_BYTES) {
+      flush();
+    }
+  }
+
+  /** Returns once Kafka has them all. */
+  void flush() {
+    if (waiting.isEmpty()) {
+      return;
+    }
+    servers
+        .patience()
+        .run(
+            SERVER,
+            () -> {
+              Map<String, String> config =
+                  Map.of("max.message.bytes", Integer.toString(Wire.MAX_RECORD_BYTES));
+              TopicMaker.ensure(servers.control().admin(), List.of(topic), 1, config);
+              for (Future<RecordMetadata> sent : waiting.stream().map(producer()::send).toList()) {
+                sent.get();
+              }
+            });
+    waiting.clear();
+    waitingBytes = 0;
+  }
+
+  private Producer<byte[], byte[]> producer() {
+    if (producer == null) {
+      LOG.warn("Records that are not Millrace's go to the topic {}", topic);
+      producer =
+          KafkaClients.producer(
+              KafkaClients.producerProperties(servers.pipeline().kafka(), Map.of()));
+    }
+    return producer;
+  }
+
+  @Override
+  public void close() {
+    if (producer != null) {
+      producer.close(Duration.ZERO);
+    }
+  }
+}

@@ -1,0 +1,36 @@
+package io.millrace.load.source;
+
+import io.millrace.schemas.control.TopicEntry;
+import java.util.Map;
+import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.kafka.common.TopicPartition;
+
+/** One partition of a collection's topic, with its bookmark. */
+final class LoadSplit extends KafkaPartitionSplit {
+  /** A split as checkpoints have it. A release may add a field, but never change one. */
+  record Stored(String collection, String topic, int partition, Bookmark bookmark) {}
+
+  static final SimpleVersionedSerializer<KafkaPartitionSplit> SERIALIZER =
+      new JsonSerializer<>(Stored.class, split -> ((LoadSplit) split).stored, LoadSplit::new);
+
+  final Stored stored;
+
+  LoadSplit(Stored stored) {
+    super(new TopicPartition(stored.topic, stored.partition), stored.bookmark.start());
+    this.stored = stored;
+  }
+
+  static LoadSplit fresh(TopicEntry topic, int partition) {
+    return new LoadSplit(
+        new Stored(
+            topic.namespace().toString(),
+            topic.topic(),
+            partition,
+            new Bookmark(topic.topicId(), Map.of())));
+  }
+
+  LoadSplit with(Bookmark bookmark) {
+    return new LoadSplit(new Stored(stored.collection, stored.topic, stored.partition, bookmark));
+  }
+}

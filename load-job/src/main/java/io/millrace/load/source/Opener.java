@@ -1,0 +1,224 @@
+package io.millrace.load.source;
+
+import static java.util.Objects.requireNonNull;
+
+import io.millrace.load.Destination;
+import io.millrace.load.LoadChecks;
+import io.millrace.load.Routing;
+import io.millrace.load.Servers;
+import io.millrace.load.mend.Sweep;
+import io.millrace.load.table.Catalog;
+import io.millrace.load.table.Table;
+import io.millrace.load.table.Tables;
+import io.millrace.schemas.Finding;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Preflight;
+import io.millrace.schemas.control.Reporter;
+import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.pipeline.TableName;
+import io.millrace.schemas.types.Shape;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * Keeps the tables of every announced topic in being. A table that cannot be made holds back only
+ * its own collections. Not thread-safe, apart from {@link #problem}.
+ */
+final class Opener {
+  private static final long VERIFY_EVERY_MILLIS = 2000;
+  private static final long RETRY_AFTER_MILLIS = 10_000;
+
+  /** A look ends after this long, so that the first of many tables load while the rest are made. */
+  private static final long LOOK_MILLIS = 1000;
+
+  private static final String ABOUT = "table";
+
+  /**
+   * What a look found.
+   *
+   * @param newTopics the first watch of each opened topic that has no splits yet
+   */
+  record Result(Map<String, Opening> openings, Map<String, Watch> newTopics) {}
+
+  /** A table that has been made ready for this many collections. */
+  private record Ready(Table table, int collections) {}
+
+  private record Held(
+      String reason, boolean harmless, List<Shape.Document> shapes, long atMillis) {}
+
+  private final Servers servers;
+  private final Reporter reporter;
+  private final Map<String, Watch> watches;
+  private final Routing routing;
+  private final Catalog catalog;
+  private final Map<TableName, Ready> ready = new HashMap<>();
+  private final Map<TableName, Held> held = new HashMap<>();
+  private Map<Namespace, TopicEntry> topics = Map.of();
+  private Map<Destination, List<Namespace>> tables = Map.of();
+  private Map<String, Opening> openings = Map.of();
+  private boolean checked;
+  private boolean changed;
+  private long verifiedAtMillis;
+  private long verifiedAtStart;
+  private volatile Optional<String> problem = Optional.empty();
+
+  Opener(Servers servers, Reporter reporter, Map<String, Watch> watches) {
+    this.servers = servers;
+    this.reporter = reporter;
+    this.watches = watches;
+    routing = new Routing(servers.pipeline());
+    catalog = new Catalog(servers.clickHouse());
+  }
+
+  Optional<String> problem() {
+    return problem;
+  }
+
+  /** {@code starts} has changed if a reader has restarted, perhaps because a table has. */
+  Result look(long starts) {
+    if (!checked) {
+      Preflight.await(this::checks);
+      checked = true;
+    }
+    servers.control().refresh();
+    Map<Namespace, TopicEntry> announced = servers.topics();
+    if (!announced.equals(topics)) {
+      topics = announced;
+      tables = routing.byTable(topics.keySet());
+      changed = true;
+    }
+    long now = System.currentTimeMillis();
+    if (starts != verifiedAtStart || now - verifiedAtMillis > VERIFY_EVERY_MILLIS) {
+      verifiedAtStart = starts;
+      verifiedAtMillis = now;
+      forgetReplaced();
+    }
+    for (Map.Entry<Destination, List<Namespace>> table : tables.entrySet()) {
+      Ready known = ready.get(table.getKey().name());
+      boolean current = known != null && known.collections == table.getValue().size();
+      if (!current && System.currentTimeMillis() - now < LOOK_MILLIS) {
+        open(table.getKey(), table.getValue());
+      }
+    }
+    if (changed) {
+      openings = openings();
+      changed = false;
+    }
+    return new Result(openings, newTopics());
+  }
+
+  /** Schemas come from the control topic, so load does not wait for the registry. */
+  private List<Finding> checks() {
+    List<Finding> findings = LoadChecks.withoutRegistry(servers.pipeline());
+    problem =
+        findings.stream()
+            .filter(finding -> finding.level() == Finding.Level.UNREACHABLE)
+            .map(finding -> "waiting for " + finding.subject() + ": " + finding.message())
+            .findFirst();
+    return findings;
+  }
+
+  private void forgetReplaced() {
+    if (!ready.isEmpty()) {
+      Set<String> databases =
+          ready.keySet().stream().map(TableName::database).collect(Collectors.toSet());
+      Map<TableName, String> ids = servers.untilDone(() -> catalog.ids(databases));
+      changed |= ready.values().removeIf(known -> !isThere(known.table, ids));
+    }
+  }
+
+  /** Any view will do, since each change of schema replaces it. */
+  private static boolean isThere(Table table, Map<TableName, String> ids) {
+    return table.id().equals(ids.get(table.storage()))
+        && ids.containsKey(table.destination().name());
+  }
+
+  private void open(Destination destination, List<Namespace> collections) {
+    List<TopicEntry> entries =
+        collections.stream().map(it -> requireNonNull(topics.get(it))).toList();
+    List<Shape.Document> shapes = entries.stream().map(servers.subjects()::latestShape).toList();
+    Held last = held.get(destination.name());
+    long now = System.currentTimeMillis();
+    if (last != null && last.shapes.equals(shapes) && now - last.atMillis < RETRY_AFTER_MILLIS) {
+      return;
+    }
+    // Otherwise the table would be frozen with no columns.
+    if (servers.pipeline().job().frozenTables()
+        && shapes.stream().allMatch(shape -> shape.fields().isEmpty())
+        && areEmpty(entries)) {
+      return;
+    }
+    try {
+      Table table = servers.untilDone(() -> servers.tables().ensure(destination, shapes));
+      ready.put(destination.name(), new Ready(table, collections.size()));
+      held.remove(destination.name());
+      collections.forEach(collection -> reporter.of(collection).clear(ABOUT));
+    } catch (MillraceException e) {
+      ready.remove(destination.name());
+      // An empty collection that lacks a key's field is no fault.
+      boolean harmless = e instanceof Tables.NotYet && areEmpty(entries);
+      String reason = String.valueOf(e.getMessage());
+      held.put(destination.name(), new Held(reason, harmless, shapes, now));
+      if (!harmless) {
+        collections.forEach(collection -> reporter.of(collection).error(ABOUT, reason));
+      }
+    }
+    changed = true;
+    problem = held.values().stream().filter(it -> !it.harmless).map(Held::reason).findFirst();
+  }
+
+  private boolean areEmpty(List<TopicEntry> entries) {
+    List<TopicPartition> partitions =
+        entries.stream().flatMap(it -> it.topicPartitions().stream()).toList();
+    return servers
+        .patience()
+        .call("Kafka", () -> Backlog.ends(servers.control().admin(), partitions))
+        .values()
+        .stream()
+        .allMatch(end -> end == 0);
+  }
+
+  private Map<String, Opening> openings() {
+    Map<String, Opening> opened = new HashMap<>();
+    topics.forEach(
+        (collection, topic) -> {
+          List<Destination> wanted = routing.of(collection);
+          List<Opening.Target> targets =
+              tablesOf(wanted).map(table -> Opening.Target.of(table, topic)).toList();
+          if (targets.size() == wanted.size()) {
+            opened.put(collection.toString(), new Opening(topic, targets));
+          }
+        });
+    return Map.copyOf(opened);
+  }
+
+  private Stream<Table> tablesOf(List<Destination> destinations) {
+    return destinations.stream()
+        .flatMap(it -> Stream.ofNullable(ready.get(it.name())))
+        .map(Ready::table);
+  }
+
+  /** Asked before any reader has the topic, so the rows that it finds are from an earlier time. */
+  private Map<String, Watch> newTopics() {
+    Map<String, Watch> fresh = new HashMap<>();
+    openings.forEach(
+        (collection, opening) -> {
+          TopicEntry topic = opening.topic();
+          Watch watch = watches.get(collection);
+          if (watch == null || !watch.topicId().equals(topic.topicId())) {
+            boolean hasRows =
+                tablesOf(routing.of(topic.namespace()))
+                    .anyMatch(table -> table.isMirror() && Sweep.hasRows(servers, table, topic));
+            fresh.put(collection, Watch.first(topic, hasRows, System.currentTimeMillis()));
+          }
+        });
+    return fresh;
+  }
+}

@@ -1,0 +1,156 @@
+package io.millrace.load.table;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.schemas.Json;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.Names;
+import io.millrace.schemas.pipeline.TableName;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Reads what ClickHouse has under a routed name. It changes nothing. */
+public final class Catalog {
+  /**
+   * What is there.
+   *
+   * @param view the columns of the view; none if there is no view
+   */
+  public record Found(Optional<Table> table, List<Column> view) {}
+
+  private record Entry(JsonNode table, List<Column> columns, @Nullable Stamp stamp) {
+    String text(String property) {
+      return table.path(property).asText();
+    }
+
+    Table as(Destination destination, TableName storage) {
+      return new Table(
+          destination,
+          storage,
+          text("uuid"),
+          stamp,
+          columns,
+          text("engine_full"),
+          text("sorting_key"),
+          text("create_table_query"));
+    }
+  }
+
+  private final ClickHouse clickHouse;
+
+  public Catalog(ClickHouse clickHouse) {
+    this.clickHouse = clickHouse;
+  }
+
+  /**
+   * Describes a routed name.
+   *
+   * @throws MillraceException if the name is taken by something that load cannot use
+   */
+  public Found describe(Destination destination) {
+    TableName name = destination.name();
+    TableName storage = destination.storage();
+    Map<String, Entry> entries = read(name.database(), List.of(name.table(), storage.table()));
+    Entry routed = entries.get(name.table());
+    Entry rows = entries.get(storage.table());
+    if (routed != null && routed.text("engine").endsWith("MergeTree")) {
+      Entry own = new Entry(routed.table, routed.columns, null);
+      return new Found(Optional.of(own.as(destination, name)), List.of());
+    }
+    if (routed != null
+        && !(routed.text("engine").equals("View")
+            && routed.text("create_table_query").contains(Destination.STORAGE_SUFFIX))) {
+      throw new MillraceException(
+          "%s exists with the engine %s, and load writes only to a MergeTree table. Drop it, or route to another name."
+              .formatted(name, routed.text("engine")));
+    }
+    if (rows != null && rows.stamp == null) {
+      throw new MillraceException(
+          "%s lacks the column %s... that marks it as Millrace's. Drop or rename it, and load makes it again from Kafka."
+              .formatted(storage, Names.GUARD_PREFIX));
+    }
+    return new Found(
+        Optional.ofNullable(rows).map(entry -> entry.as(destination, storage)),
+        routed == null ? List.of() : routed.columns);
+  }
+
+  /** Describes the table that rows are inserted into: the user's own, the view's, or a replay's. */
+  public Found describe(Destination destination, TableName storage) {
+    if (!storage.equals(destination.rebuild())) {
+      return describe(destination);
+    }
+    Entry entry = read(storage.database(), List.of(storage.table())).get(storage.table());
+    return new Found(Optional.ofNullable(entry).map(it -> it.as(destination, storage)), List.of());
+  }
+
+  /** The id of each table and view in these databases. Dropping or replacing one changes it. */
+  public Map<TableName, String> ids(Collection<String> databases) {
+    Map<TableName, String> ids = new HashMap<>();
+    String sql = "SELECT database, name, uuid FROM system.tables WHERE database IN (%s)";
+    for (JsonNode row : clickHouse.rows(sql.formatted(Sql.texts(databases)))) {
+      ids.put(
+          new TableName(row.path("database").asText(), row.path("name").asText()),
+          row.path("uuid").asText());
+    }
+    return ids;
+  }
+
+  /** Tables are read before columns, so a revision is never newer than the columns beside it. */
+  private Map<String, Entry> read(String database, List<String> names) {
+    List<JsonNode> tables =
+        clickHouse.rows(
+            "SELECT name, uuid, engine, engine_full, sorting_key, create_table_query FROM system.tables"
+                + where(database, "name", names));
+    List<JsonNode> columns =
+        tables.isEmpty()
+            ? List.of()
+            : clickHouse.rows(
+                "SELECT table, name, type, default_kind, comment, is_in_sorting_key OR is_in_partition_key AS in_key FROM system.columns"
+                    + where(database, "table", names)
+                    + " ORDER BY position");
+    Map<String, Entry> entries = new HashMap<>();
+    for (JsonNode table : tables) {
+      List<JsonNode> own =
+          columns.stream().filter(it -> it.get("table").equals(table.get("name"))).toList();
+      if (!own.isEmpty()) {
+        entries.put(table.path("name").asText(), entry(table, own));
+      }
+    }
+    return entries;
+  }
+
+  private static String where(String database, String column, List<String> names) {
+    return " WHERE database = %s AND %s IN (%s)"
+        .formatted(Sql.text(database), column, Sql.texts(names));
+  }
+
+  private static Entry entry(JsonNode table, List<JsonNode> rows) {
+    // The server does not count a Tuple as being in the key when one of its elements is.
+    Set<String> inKey = Sql.columnsIn(table.path("sorting_key").asText());
+    List<Column> columns = new ArrayList<>();
+    Stamp stamp = null;
+    for (JsonNode row : rows) {
+      String name = row.path("name").asText();
+      String comment = row.path("comment").asText();
+      if (name.startsWith(Names.GUARD_PREFIX) && comment.startsWith("{")) {
+        stamp = Json.read(comment, Stamp.class);
+      } else {
+        columns.add(
+            new Column(
+                name,
+                row.path("type").asText(),
+                row.path("default_kind").asText(),
+                row.path("in_key").asInt() != 0 || inKey.contains(name)));
+      }
+    }
+    return new Entry(table, List.copyOf(columns), stamp);
+  }
+}

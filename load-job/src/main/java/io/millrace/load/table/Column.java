@@ -1,0 +1,35 @@
+package io.millrace.load.table;
+
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.load.column.ColumnType;
+
+/**
+ * A column as the server describes it.
+ *
+ * @param sqlType its type, as the server prints it
+ * @param defaultKind empty, or DEFAULT, MATERIALIZED, ALIAS or EPHEMERAL
+ * @param inKey whether the sorting or partition key reads it, so that its type cannot change
+ */
+public record Column(String name, String sqlType, String defaultKind, boolean inKey) {
+  /** A column that is still to be made. */
+  public static Column of(String name, String sqlType) {
+    return new Column(name, sqlType, "", false);
+  }
+
+  public ColumnType type() {
+    return ColumnType.parse(sqlType);
+  }
+
+  public boolean hasDefault() {
+    return defaultKind.equals("DEFAULT");
+  }
+
+  /** Whether an insert can give it a value that is stored. */
+  public boolean isInsertable() {
+    return defaultKind.isEmpty() || hasDefault();
+  }
+
+  public String sql() {
+    return Sql.name(name) + " " + sqlType;
+  }
+}

@@ -1,0 +1,88 @@
+package io.millrace.load.table;
+
+import io.millrace.load.column.ColumnType;
+import io.millrace.load.column.Inference;
+import io.millrace.schemas.Names;
+import io.millrace.schemas.pipeline.Route;
+import io.millrace.schemas.types.Kind;
+import io.millrace.schemas.types.Shape;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Decides which columns a table needs for its collections' shapes. */
+public record ColumnPlan(Inference inference, Route.Options options) {
+  /** The columns of a table that has seen no document. */
+  public List<Column> first() {
+    List<Column> columns = new ArrayList<>();
+    columns.add(Column.of(Names.ID, "String"));
+    columns.add(Column.of(Names.ID_TYPE, "LowCardinality(String)"));
+    columns.add(Column.of(Names.SOURCE, "LowCardinality(String)"));
+    columns.add(Column.of(Names.CHANGED_AT, inference.dateType()));
+    columns.add(Column.of(Names.EXTRA, "String"));
+    columns.add(
+        options.history()
+            ? Column.of(Names.OP, "LowCardinality(String)")
+            : Column.of(Names.DELETED, "UInt8"));
+    columns.add(Column.of(Names.VERSION, "UInt64"));
+    return List.copyOf(columns);
+  }
+
+  /**
+   * The columns, with those that the shapes add or widen. None is dropped or narrowed, and one that
+   * is in a key or has a declared type stays as it is.
+   */
+  public List<Column> grow(List<Column> columns, Collection<Shape.Document> shapes) {
+    Growth growth = new Growth(columns);
+    for (Shape.Document shape : shapes) {
+      shape.fields().keySet().forEach(field -> growth.grow(Names.column(field), shape));
+      options.columns().keySet().forEach(column -> growth.grow(column, shape));
+    }
+    options.columns().keySet().forEach(column -> growth.grow(column, Shape.Document.EMPTY));
+    List<Column> grown = new ArrayList<>(growth.byName.values());
+    List<Column> added = List.copyOf(grown.subList(columns.size(), grown.size()));
+    grown.removeAll(added);
+    int changedAt = grown.stream().map(Column::name).toList().indexOf(Names.CHANGED_AT);
+    grown.addAll(changedAt < 0 ? grown.size() : changedAt, added);
+    return List.copyOf(grown);
+  }
+
+  private final class Growth {
+    private final Map<String, Column> byName = new LinkedHashMap<>();
+
+    /** Each collection keeps to the limit, but many together might not. */
+    private int fieldsLeft = Shape.MAX_FIELDS;
+
+    Growth(List<Column> columns) {
+      for (Column column : columns) {
+        byName.put(column.name(), column);
+        if (!Names.OURS.contains(column.name()) && !options.columns().containsKey(column.name())) {
+          fieldsLeft -= 1 + Inference.fieldCount(column.type());
+        }
+      }
+    }
+
+    void grow(String name, Shape.Document document) {
+      Column old = byName.get(name);
+      Route.Column declared = options.columns().get(name);
+      if (declared != null && declared.type() != null) {
+        byName.putIfAbsent(name, Column.of(name, declared.type()));
+        return;
+      }
+      FieldPath path = FieldPath.of(name, options);
+      Shape shape = path.isId() ? new Shape.Scalar(Kind.STRING) : path.in(document).orElse(null);
+      if (shape == null || (old != null && (old.inKey() || !old.isInsertable()))) {
+        return;
+      }
+      ColumnType before = old == null ? null : old.type();
+      ColumnType type = before == null ? inference.typeOf(shape) : inference.grow(before, shape);
+      int added = Inference.fieldCount(type) - (before == null ? -1 : Inference.fieldCount(before));
+      if (!type.equals(before) && (declared != null || added <= Math.max(0, fieldsLeft))) {
+        fieldsLeft -= declared == null ? added : 0;
+        byName.put(name, new Column(name, type.sql(), old == null ? "" : old.defaultKind(), false));
+      }
+    }
+  }
+}

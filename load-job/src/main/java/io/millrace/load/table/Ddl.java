@@ -1,0 +1,229 @@
+package io.millrace.load.table;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.schemas.Json;
+import io.millrace.schemas.Names;
+import io.millrace.schemas.pipeline.Route;
+import io.millrace.schemas.pipeline.TableName;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes the statements that make and change tables. It runs none of them.
+ *
+ * @param cluster the cluster that tables are replicated over, if there is one
+ */
+public record Ddl(@Nullable String cluster) {
+  private static final Pattern TTL_ACTION =
+      Pattern.compile("(?i)\\s(DELETE|TO\\s+DISK|TO\\s+VOLUME|RECOMPRESS|GROUP\\s+BY|WHERE)\\b");
+  private static final String PAUSE = "millrace_paused";
+
+  /** Remembers the tokens of this many inserts, so that one that is sent again is stored once. */
+  private static final String DEDUPLICATION = "non_replicated_deduplication_window = 100";
+
+  public String createDatabase(TableName table) {
+    return "CREATE DATABASE IF NOT EXISTS " + Sql.name(table.database()) + onCluster();
+  }
+
+  public String createTable(TableName storage, List<Column> columns, Stamp stamp) {
+    return createTable(
+        storage, columns, columns.stream().map(Column::sql).toList(), stamp, List.of(), null);
+  }
+
+  /**
+   * A table of the given elements: its columns, and whatever else the user has added.
+   *
+   * @param settings those of the table that it replaces, which take the place of ours
+   * @param usersTtl a TTL clause that the route did not set
+   */
+  String createTable(
+      TableName storage,
+      List<Column> columns,
+      List<String> elements,
+      Stamp stamp,
+      List<String> settings,
+      @Nullable String usersTtl) {
+    Route.Options options = stamp.options();
+    List<String> all = new ArrayList<>(elements);
+    all.add(
+        Sql.name(stamp.guardColumn()) + " UInt8 EPHEMERAL COMMENT " + Sql.text(Json.write(stamp)));
+    boolean keyed =
+        !options.orderBy().isEmpty() || options.partitionBy() != null || options.ttl() != null;
+    if (keyed) {
+      all.add("INDEX millrace_id _id TYPE bloom_filter(0.001) GRANULARITY 1");
+    }
+    all.add("CONSTRAINT " + stamp.constraint(1) + " CHECK 1");
+
+    Map<String, String> byName = new LinkedHashMap<>();
+    Stream.of(
+            cluster == null ? Stream.of(DEDUPLICATION) : Stream.<String>empty(),
+            settings.stream(),
+            keyed ? Stream.of("allow_nullable_key = 1") : Stream.<String>empty())
+        .flatMap(some -> some)
+        .forEach(setting -> byName.put(Sql.head(setting), setting));
+
+    String partitionBy =
+        options.partitionBy() == null ? null : term(options.partitionBy(), columns);
+    String ttl = options.ttl() == null ? usersTtl : ttl(options.ttl(), columns);
+    return "CREATE TABLE IF NOT EXISTS %s%s (\n  %s\n) ENGINE = %sReplacingMergeTree(%s)"
+            .formatted(
+                Sql.name(storage),
+                onCluster(),
+                String.join(",\n  ", all),
+                cluster == null ? "" : "Replicated",
+                options.history() ? "_version" : "_version, _deleted")
+        + (partitionBy == null ? "" : "\nPARTITION BY " + partitionBy)
+        + "\nORDER BY ("
+        + String.join(", ", sortingKey(options, partitionBy, columns))
+        + ")"
+        + (ttl == null ? "" : "\nTTL " + ttl)
+        + (byName.isEmpty() ? "" : "\nSETTINGS " + String.join(", ", byName.values()));
+  }
+
+  /**
+   * The partition and the expiry are in the key so that a row is only ever replaced by one that
+   * lives in the same place for as long. Otherwise an older row could outlive the newer.
+   */
+  private static Set<String> sortingKey(
+      Route.Options options, @Nullable String partitionBy, List<Column> columns) {
+    Set<String> key = new LinkedHashSet<>();
+    options.orderBy().forEach(term -> key.add(term(term, columns)));
+    key.addAll(List.of(Names.ID, Names.ID_TYPE, Names.SOURCE));
+    if (options.history()) {
+      key.add(Names.VERSION);
+      return key;
+    }
+    if (partitionBy != null) {
+      boolean tuple =
+          partitionBy.startsWith("(") && Sql.after(partitionBy, 0) == partitionBy.length();
+      (tuple ? Sql.arguments(partitionBy) : List.of(partitionBy))
+          .forEach(it -> key.add(term(it, columns)));
+    }
+    if (options.ttl() != null) {
+      Sql.split(options.ttl()).forEach(rule -> key.add(expiry(rule, columns)));
+    }
+    return key;
+  }
+
+  /** A column's name is quoted if it has to be, and anything else is the user's SQL. */
+  private static String term(String text, List<Column> columns) {
+    boolean column = columns.stream().anyMatch(it -> it.name().equals(text));
+    return column && !Names.OURS.contains(text) ? Sql.name(text) : text;
+  }
+
+  private static String ttl(String rules, List<Column> columns) {
+    return Sql.split(rules).stream()
+        .map(rule -> expiry(rule, columns) + rule.substring(endOfExpiry(rule)))
+        .collect(joining(", "));
+  }
+
+  /** A row with no date never expires, and a date beyond 2106 does not wrap into the past. */
+  private static String expiry(String rule, List<Column> columns) {
+    return "toDateTime(least(greatest(ifNull(toInt64(toDateTime64(%s, 0)), 4294967295), 1), 4294967295))"
+        .formatted(term(rule.substring(0, endOfExpiry(rule)), columns));
+  }
+
+  private static int endOfExpiry(String rule) {
+    for (int at = 0; at < rule.length(); at = Sql.after(rule, at)) {
+      if (TTL_ACTION.matcher(rule).region(at, rule.length()).lookingAt()) {
+        return at;
+      }
+    }
+    return rule.length();
+  }
+
+  /** Adds and widens columns, and fails if anyone else has since the table was described. */
+  public String alter(Table table, List<Column> wanted) {
+    Stamp stamp = requireNonNull(table.stamp());
+    int revision = stamp.revisionIn(table.definition());
+    List<String> changes = new ArrayList<>();
+    if (revision > 0) {
+      changes.add("DROP CONSTRAINT " + stamp.constraint(revision));
+    }
+    changes.add("ADD CONSTRAINT " + stamp.constraint(revision + 1) + " CHECK 1");
+    Map<String, String> types = new HashMap<>();
+    table.columns().forEach(column -> types.put(column.name(), column.sqlType()));
+    String place = " FIRST";
+    for (Column column : wanted) {
+      if (!types.containsKey(column.name())) {
+        changes.add("ADD COLUMN " + column.sql() + place);
+      } else if (!column.sqlType().equals(types.get(column.name()))) {
+        changes.add("MODIFY COLUMN " + column.sql());
+      }
+      place = " AFTER " + Sql.name(column.name());
+    }
+    return alter(table.storage(), String.join(",\n  ", changes));
+  }
+
+  /** The columns that the view of a table shows. */
+  public static List<Column> shown(List<Column> columns, Route.Options options) {
+    return columns.stream()
+        .filter(column -> !column.defaultKind().equals("EPHEMERAL"))
+        .filter(column -> !column.name().equals(Names.DELETED))
+        .filter(column -> options.history() || !column.name().equals(Names.VERSION))
+        .map(column -> Column.of(column.name(), column.sqlType()))
+        .toList();
+  }
+
+  /** A view keeps the types that it was made with, so it is replaced with each change. */
+  public String replaceView(Destination destination, List<Column> columns, Route.Options options) {
+    return "CREATE OR REPLACE VIEW %s%s AS\nSELECT %s\nFROM %s FINAL%s"
+        .formatted(
+            Sql.name(destination.name()),
+            onCluster(),
+            Sql.names(shown(columns, options).stream().map(Column::name).toList()),
+            Sql.name(destination.storage()),
+            options.history() ? "" : " WHERE _deleted = 0");
+  }
+
+  public String restamp(TableName storage, Stamp stamp) {
+    return alter(
+        storage,
+        "COMMENT COLUMN " + Sql.name(stamp.guardColumn()) + " " + Sql.text(Json.write(stamp)));
+  }
+
+  /** Refuses inserts until a time by the server's clock, so a replay that dies holds nobody up. */
+  public String pause(TableName storage, long untilSeconds) {
+    return alter(
+        storage, "ADD CONSTRAINT " + PAUSE + " CHECK toUnixTimestamp(now()) > " + untilSeconds);
+  }
+
+  public String resume(TableName storage) {
+    return alter(storage, "DROP CONSTRAINT IF EXISTS " + PAUSE);
+  }
+
+  public String exchange(TableName one, TableName other) {
+    return "EXCHANGE TABLES " + Sql.name(one) + " AND " + Sql.name(other) + onCluster();
+  }
+
+  public String rename(TableName from, TableName to) {
+    return "RENAME TABLE " + Sql.name(from) + " TO " + Sql.name(to) + onCluster();
+  }
+
+  public String drop(TableName table) {
+    return "DROP TABLE IF EXISTS "
+        + Sql.name(table)
+        + onCluster()
+        + " SETTINGS max_table_size_to_drop = 0";
+  }
+
+  private String alter(TableName table, String changes) {
+    return "ALTER TABLE " + Sql.name(table) + onCluster() + "\n  " + changes;
+  }
+
+  private String onCluster() {
+    return cluster == null ? "" : " ON CLUSTER " + Sql.name(cluster);
+  }
+}

@@ -1,0 +1,77 @@
+package io.millrace.load.table;
+
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.load.column.Inference;
+import io.millrace.schemas.Names;
+import io.millrace.schemas.pipeline.Route;
+import io.millrace.schemas.types.Shape;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+
+/**
+ * Defines the table that a replay fills. It is the old table's own definition, so the user's
+ * indexes, codecs, columns and settings stay, with the keys and columns that the file now asks for.
+ */
+record Remake(Table old, Inference inference, boolean frozen) {
+  String statement(Ddl ddl, Collection<Shape.Document> shapes) {
+    Route.Options before = old.options();
+    Route.Options now = old.destination().options();
+    List<Column> kept = new ArrayList<>();
+    for (Column column : old.columns()) {
+      if (Objects.equals(before.columns().get(column.name()), now.columns().get(column.name()))) {
+        // In an empty table a key's column can widen too.
+        kept.add(new Column(column.name(), column.sqlType(), column.defaultKind(), frozen));
+      }
+    }
+    List<Column> columns = ordered(new ColumnPlan(inference, now).grow(kept, shapes), now);
+
+    String definition = old.definition();
+    List<String> written = Sql.arguments(definition.substring(Sql.find(definition, "(")));
+    List<String> elements = new ArrayList<>();
+    columns.forEach(column -> elements.add(column.sql() + trimmings(written, column.name())));
+    written.stream()
+        .filter(
+            element ->
+                !element.startsWith("`") && !element.matches("(?s)(INDEX|CONSTRAINT) millrace_.*"))
+        .forEach(elements::add);
+
+    String engine = old.engine();
+    int settings = Sql.find(engine, " SETTINGS ");
+    String keys = settings < 0 ? engine : engine.substring(0, settings);
+    int ttl = Sql.find(keys, " TTL ");
+    return ddl.createTable(
+        old.destination().rebuild(),
+        columns,
+        elements,
+        Stamp.fresh(now),
+        settings < 0 ? List.of() : Sql.split(engine.substring(settings + " SETTINGS ".length())),
+        ttl < 0 || before.ttl() != null ? null : keys.substring(ttl + " TTL ".length()));
+  }
+
+  /** A retyped column keeps its place, and a frozen table gains only what its route declares. */
+  private List<Column> ordered(List<Column> planned, Route.Options now) {
+    List<String> places = old.columns().stream().map(Column::name).toList();
+    int end = places.indexOf(Names.CHANGED_AT);
+    return planned.stream()
+        .filter(it -> !frozen || places.contains(it.name()) || now.columns().containsKey(it.name()))
+        .sorted(
+            Comparator.comparingDouble(
+                it -> places.contains(it.name()) ? places.indexOf(it.name()) : end - 0.5))
+        .toList();
+  }
+
+  /** What follows a column's type in the old definition: its default, comment, codec and TTL. */
+  private String trimmings(List<String> written, String name) {
+    for (Column column : old.columns()) {
+      for (String element : column.name().equals(name) ? written : List.<String>of()) {
+        if (element.startsWith(column.sql())) {
+          return element.substring(column.sql().length());
+        }
+      }
+    }
+    return "";
+  }
+}

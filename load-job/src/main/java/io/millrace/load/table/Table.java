@@ -1,0 +1,113 @@
+package io.millrace.load.table;
+
+import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.schemas.pipeline.Route;
+import io.millrace.schemas.pipeline.TableName;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table that rows are inserted into, as the server described it.
+ *
+ * @param storage the table behind the view, or the user's own table
+ * @param id the server's own
+ * @param stamp absent from the user's own table
+ * @param engine with its arguments, keys and settings
+ * @param definition the whole CREATE statement
+ */
+public record Table(
+    Destination destination,
+    TableName storage,
+    String id,
+    @Nullable Stamp stamp,
+    List<Column> columns,
+    String engine,
+    String sortingKey,
+    String definition) {
+  private static final String USERS_TOKEN = "own";
+
+  public boolean isUsersOwn() {
+    return stamp == null;
+  }
+
+  /** Changes when the table is made again. */
+  public String token() {
+    return stamp == null ? USERS_TOKEN : stamp.token();
+  }
+
+  /** The options in force. Those that shape the table are the ones it was made with. */
+  public Route.Options options() {
+    Route.Options file = destination.options();
+    Route.Options made = stamp == null ? file : stamp.options();
+    return new Route.Options(
+        made.history(),
+        file.ignoreDeletes(),
+        made.orderBy(),
+        made.partitionBy(),
+        made.ttl(),
+        made.columns());
+  }
+
+  /** Whether it holds nothing but its topics' live documents, and so may be swept and rebuilt. */
+  public boolean isMirror() {
+    return !isUsersOwn() && appliesDeletes();
+  }
+
+  public boolean appliesDeletes() {
+    return !options().history() && !options().ignoreDeletes();
+  }
+
+  /** Whether rows with the same sorting key become one. */
+  public boolean isReplacing() {
+    return Sql.head(engine).endsWith("ReplacingMergeTree");
+  }
+
+  /** Whether a newer row can mark a document as deleted. */
+  public boolean hasMarkers() {
+    return !markerColumns().isEmpty() && column(Role.ID).isPresent();
+  }
+
+  /** Whether an update can change a row's sorting key, and so leave the old row standing. */
+  public boolean hasMovingRows() {
+    return hasMarkers()
+        && !options().history()
+        && columns.stream().anyMatch(column -> column.inKey() && !roleOf(column).isIdentity());
+  }
+
+  public Role roleOf(Column column) {
+    int marker = markerColumns().indexOf(column.name());
+    if (marker >= 0) {
+      return marker == 0 ? Role.VERSION : Role.DELETED;
+    }
+    Route.Column declared = options().columns().get(column.name());
+    if (declared == null || declared.from() == null) {
+      return Role.ofName(column.name());
+    }
+    return isUsersOwn() ? Role.ofName(declared.from()) : Role.FIELD;
+  }
+
+  /** The column that has one of Millrace's own roles. */
+  public Optional<Column> column(Role role) {
+    return columns.stream()
+        .filter(column -> column.isInsertable() && roleOf(column) == role)
+        .findFirst();
+  }
+
+  /** The engine's version and delete columns, if it has both and the version can hold ours. */
+  private List<String> markerColumns() {
+    if (!isReplacing()) {
+      return List.of();
+    }
+    List<String> names =
+        Sql.arguments(engine).stream().filter(it -> !it.startsWith("'")).map(Sql::unquote).toList();
+    boolean usable =
+        names.size() == 2
+            && (!isUsersOwn()
+                || columns.stream()
+                    .anyMatch(
+                        it -> it.name().equals(names.get(0)) && it.sqlType().equals("UInt64")));
+    return usable ? names : List.of();
+  }
+}

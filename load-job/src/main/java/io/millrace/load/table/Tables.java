@@ -1,0 +1,244 @@
+package io.millrace.load.table;
+
+import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.Refusal;
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.load.column.Inference;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.Restart;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.TableName;
+import io.millrace.schemas.types.Shape;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Makes and evolves tables: describe, plan, apply, and look again until nothing is left to do. Any
+ * number of subtasks may do so at once. Each call is one attempt, for {@link Patience} to repeat.
+ */
+public final class Tables {
+  private static final Logger LOG = LoggerFactory.getLogger(Tables.class);
+  private static final int MAX_LOGGED_COLUMNS = 8;
+
+  /** A table's keys name a column that no document has given it yet. */
+  public static final class NotYet extends MillraceException {
+    private static final long serialVersionUID = 1L;
+
+    private NotYet(String message) {
+      super(message);
+    }
+  }
+
+  private final ClickHouse clickHouse;
+  private final Catalog catalog;
+  private final Ddl ddl;
+  private final Inference inference;
+  private final boolean frozen;
+
+  public Tables(Pipeline pipeline, ClickHouse clickHouse) {
+    this.clickHouse = clickHouse;
+    catalog = new Catalog(clickHouse);
+    ddl = new Ddl(pipeline.sink().cluster());
+    inference = new Inference(pipeline.job().zone());
+    frozen = pipeline.job().frozenTables();
+  }
+
+  /** The statements that make a table and its view for these shapes. It asks no server. */
+  public static List<String> definition(
+      Pipeline pipeline, Destination destination, Collection<Shape.Document> shapes) {
+    Ddl ddl = new Ddl(pipeline.sink().cluster());
+    ColumnPlan plan = new ColumnPlan(new Inference(pipeline.job().zone()), destination.options());
+    List<Column> columns = plan.grow(plan.first(), shapes);
+    return List.of(
+        ddl.createDatabase(destination.name()),
+        ddl.createTable(destination.storage(), columns, Stamp.fresh(destination.options())),
+        ddl.replaceView(destination, columns, destination.options()));
+  }
+
+  /** The statements that would make an existing table ready for these shapes; often none. */
+  public List<String> changes(Catalog.Found found, Collection<Shape.Document> shapes) {
+    Table table = found.table().orElseThrow();
+    List<Column> wanted = wanted(table, shapes);
+    List<String> statements = new ArrayList<>();
+    if (!wanted.equals(table.columns())) {
+      statements.add(ddl.alter(table, wanted));
+    }
+    if (needsView(found, wanted)) {
+      statements.add(ddl.replaceView(table.destination(), wanted, table.options()));
+    }
+    return statements;
+  }
+
+  /**
+   * Makes the table if there is none, and makes it ready for these shapes.
+   *
+   * @throws MillraceException if it cannot be made, or cannot be right
+   */
+  public Table ensure(Destination destination, Collection<Shape.Document> shapes) {
+    Catalog.Found found = catalog.describe(destination);
+    if (found.table().isEmpty()) {
+      create(destination, destination.storage(), shapes);
+      LOG.info("Made the table {}", destination.name());
+      found = catalog.describe(destination);
+    }
+    Table table =
+        found
+            .table()
+            .orElseThrow(() -> new IllegalStateException(destination.name() + " has gone"));
+    TableChecks.requireUsable(table);
+    return settle(found, shapes);
+  }
+
+  /** Makes an empty table with no view. */
+  public void create(
+      Destination destination, TableName storage, Collection<Shape.Document> shapes) {
+    ColumnPlan plan = new ColumnPlan(inference, destination.options());
+    create(
+        destination,
+        ddl.createTable(
+            storage, plan.grow(plan.first(), shapes), Stamp.fresh(destination.options())));
+  }
+
+  /** Makes an empty copy of a table for a replay to fill, under the file's present options. */
+  public void createLike(Table old, Collection<Shape.Document> shapes) {
+    create(old.destination(), new Remake(old, inference, frozen).statement(ddl, shapes));
+  }
+
+  private void create(Destination destination, String statement) {
+    try {
+      String exists =
+          "SELECT 1 FROM system.databases WHERE name = " + Sql.text(destination.name().database());
+      // A user who may not create databases can still use one that is there.
+      if (ddl.cluster() != null || clickHouse.rows(exists).isEmpty()) {
+        clickHouse.execute(ddl.createDatabase(destination.name()));
+      }
+      clickHouse.execute(statement);
+    } catch (Refusal refusal) {
+      if (!refusal.isWrongStatement()) {
+        throw refusal;
+      }
+      String cause =
+          "Cannot make the table %s: %s.".formatted(destination.name(), refusal.detail());
+      throw refusal.isMissingColumn()
+          ? new NotYet(
+              cause
+                  + " No document has had that field yet. Correct the route, or give the column a type under its columns.")
+          : new MillraceException(
+              cause + " Correct the route's order-by, partition-by, ttl or columns.");
+    }
+  }
+
+  /**
+   * Makes one incarnation of a table ready for a shape.
+   *
+   * @throws Restart if that incarnation has gone
+   */
+  public Table evolve(
+      Destination destination, TableName storage, String token, Shape.Document shape) {
+    Catalog.Found found = catalog.describe(destination, storage);
+    if (found.table().filter(table -> table.token().equals(token)).isEmpty()) {
+      throw replaced(destination);
+    }
+    Table table = settle(found, List.of(shape));
+    if (!table.token().equals(token)) {
+      throw replaced(destination);
+    }
+    return table;
+  }
+
+  private Table settle(Catalog.Found first, Collection<Shape.Document> shapes) {
+    Catalog.Found found = first;
+    Set<String> refused = new HashSet<>();
+    boolean singly = false;
+    while (true) {
+      Table table =
+          found.table().orElseThrow(() -> replaced(first.table().orElseThrow().destination()));
+      List<Column> wanted = wanted(table, shapes);
+      List<String> changing =
+          wanted.stream()
+              .filter(column -> !table.columns().contains(column))
+              .map(Column::name)
+              .filter(name -> !refused.contains(name))
+              .limit(singly ? 1 : Long.MAX_VALUE)
+              .toList();
+      if (changing.isEmpty() && !needsView(found, table.columns())) {
+        return table;
+      }
+      Optional<Refusal> refusal = Optional.empty();
+      if (changing.isEmpty()) {
+        clickHouse.execute(ddl.replaceView(table.destination(), table.columns(), table.options()));
+      } else {
+        refusal = alter(table, wanted, changing);
+      }
+      Catalog.Found before = found;
+      found = catalog.describe(table.destination(), table.storage());
+      if (!found.equals(before)) {
+        // Also when the change was refused: then another subtask came first.
+        continue;
+      }
+      if (refusal.isEmpty()) {
+        throw new IllegalStateException(table.storage() + " does not show its change yet");
+      }
+      if (changing.size() == 1) {
+        refused.addAll(changing);
+        LOG.warn(
+            "ClickHouse will not change the column {} of {}, so what it cannot hold goes to _extra until a replay: {}",
+            changing.get(0),
+            table.destination().name(),
+            refusal.get().detail());
+      }
+      singly = true;
+    }
+  }
+
+  private Optional<Refusal> alter(Table table, List<Column> wanted, List<String> changing) {
+    Map<String, Column> old = new HashMap<>();
+    table.columns().forEach(column -> old.put(column.name(), column));
+    List<Column> columns =
+        wanted.stream()
+            .flatMap(
+                it -> Stream.ofNullable(changing.contains(it.name()) ? it : old.get(it.name())))
+            .toList();
+    try {
+      clickHouse.execute(ddl.alter(table, columns));
+    } catch (Refusal refusal) {
+      if (refusal.isWrongStatement()) {
+        return Optional.of(refusal);
+      }
+      throw refusal;
+    }
+    LOG.info(
+        "Added or widened in {}: {}",
+        table.destination().name(),
+        changing.size() > MAX_LOGGED_COLUMNS
+            ? changing.size() + " columns"
+            : String.join(", ", changing));
+    return Optional.empty();
+  }
+
+  private List<Column> wanted(Table table, Collection<Shape.Document> shapes) {
+    return table.isUsersOwn() || frozen
+        ? table.columns()
+        : new ColumnPlan(inference, table.options()).grow(table.columns(), shapes);
+  }
+
+  private static boolean needsView(Catalog.Found found, List<Column> columns) {
+    Table table = found.table().orElseThrow();
+    return table.storage().equals(table.destination().storage())
+        && !found.view().equals(Ddl.shown(columns, table.options()));
+  }
+
+  public static Restart replaced(Destination destination) {
+    return new Restart("The table " + destination.name() + " was dropped, rebuilt or changed.");
+  }
+}

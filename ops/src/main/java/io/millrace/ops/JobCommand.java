@@ -1,14 +1,12 @@
 package io.millrace.ops;
 
 import io.millrace.capture.CaptureJob;
-import io.millrace.load.LoadJob;
 import io.millrace.ops.embedded.EmbeddedFlink;
 import io.millrace.ops.embedded.EmbeddedJob;
 import io.millrace.ops.embedded.StopSignal;
 import io.millrace.schemas.pipeline.Pipeline.Side;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -30,32 +28,32 @@ abstract class JobCommand implements Callable<Integer> {
     }
   }
 
-  @Command(name = "load", description = "Runs the load job: Kafka to ClickHouse.")
+  @Command(name = "load")
   static final class Load extends JobCommand {
     Load() {
       super(Side.LOAD);
     }
   }
 
-  @Command(name = "run", description = "Runs both jobs in one process.")
-  static final class Both extends JobCommand {
-    Both() {
+  @Command(name = "run")
+  static final class Run extends JobCommand {
+    Run() {
       super(Side.CAPTURE, Side.LOAD);
     }
   }
 
   @Override
   public Integer call() throws Exception {
-    List<EmbeddedJob> jobs = Stream.of(sides).map(JobCommand::job).toList();
+    List<EmbeddedJob> jobs =
+        java.util.Arrays.stream(sides)
+            .map(
+                s ->
+                    s == Side.CAPTURE
+                        ? new EmbeddedJob("capture", CaptureJob::define)
+                        : new EmbeddedJob(
+                            "load", (e, p, i) -> io.millrace.load.LoadJob.define(e, p)))
+            .toList();
     new EmbeddedFlink(file.read(sides), jobs, StopSignal.install()).run(() -> {});
     return ExitCode.OK;
-  }
-
-  private static EmbeddedJob job(Side side) {
-    return switch (side) {
-      case CAPTURE -> new EmbeddedJob("capture", CaptureJob::define);
-      case LOAD ->
-          new EmbeddedJob("load", (env, pipeline, instanceId) -> LoadJob.define(env, pipeline));
-    };
   }
 }

@@ -1,10 +1,12 @@
 package io.millrace.ops;
 
 import io.millrace.capture.CaptureJob;
+import io.millrace.load.LoadJob;
 import io.millrace.ops.embedded.EmbeddedFlink;
 import io.millrace.ops.embedded.EmbeddedJob;
 import io.millrace.ops.embedded.StopSignal;
 import io.millrace.schemas.pipeline.Pipeline.Side;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -28,14 +30,14 @@ abstract class JobCommand implements Callable<Integer> {
     }
   }
 
-  @Command(name = "load")
+  @Command(name = "load", description = "Runs the load job: Kafka to ClickHouse.")
   static final class Load extends JobCommand {
     Load() {
       super(Side.LOAD);
     }
   }
 
-  @Command(name = "run")
+  @Command(name = "run", description = "Runs both jobs: MongoDB to ClickHouse.")
   static final class Run extends JobCommand {
     Run() {
       super(Side.CAPTURE, Side.LOAD);
@@ -44,16 +46,16 @@ abstract class JobCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    List<EmbeddedJob> jobs =
-        java.util.Arrays.stream(sides)
-            .map(
-                s ->
-                    s == Side.CAPTURE
-                        ? new EmbeddedJob("capture", CaptureJob::define)
-                        : new EmbeddedJob(
-                            "load", (e, p, i) -> io.millrace.load.LoadJob.define(e, p)))
-            .toList();
+    List<EmbeddedJob> jobs = Arrays.stream(sides).map(JobCommand::job).toList();
     new EmbeddedFlink(file.read(sides), jobs, StopSignal.install()).run(() -> {});
     return ExitCode.OK;
+  }
+
+  private static EmbeddedJob job(Side side) {
+    return switch (side) {
+      case CAPTURE -> new EmbeddedJob("capture", CaptureJob::define);
+      case LOAD ->
+          new EmbeddedJob("load", (env, pipeline, unused) -> LoadJob.define(env, pipeline));
+    };
   }
 }

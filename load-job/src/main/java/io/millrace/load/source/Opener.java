@@ -153,6 +153,7 @@ final class Opener {
     if (servers.pipeline().job().frozenTables()
         && shapes.stream().allMatch(shape -> shape.fields().isEmpty())
         && areEmpty(entries)) {
+      held.put(destination.name(), new Held("it has no documents yet", true, shapes, now));
       return;
     }
     try {

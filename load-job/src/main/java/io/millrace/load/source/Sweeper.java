@@ -47,6 +47,7 @@ final class Sweeper {
       return done;
     } catch (Restart replaced) {
       // The topic or a table has gone. The opener sees to that, and the sweep stays due.
+      Patience.sleep(RETRY_AFTER_MILLIS);
       return false;
     } catch (MillraceException e) {
       figures.error(ABOUT, "Rows of deleted documents may remain. " + e.getMessage());

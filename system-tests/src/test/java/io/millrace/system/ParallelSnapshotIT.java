@@ -19,7 +19,10 @@ class ParallelSnapshotIT {
   private static final int DOCUMENTS = 12_000;
   private static final int PADDING_BYTES = 500;
   private static final int STEPS = 16;
-  private static final int STEP_BYTES = 2 << 20;
+
+  /** Each subtask may pass 64 KiB more. All steps together are less than the 40 MB to read. */
+  private static final int STEP_BYTES = 3 << 19;
+
   private static final int DELETES_PER_STEP = 200;
   private static final List<String> RIVAL_VALUES =
       List.of("1", "5000000000", "2.5", "'text'", "true", "{$date: 0}", "{a: 1}", "[1]");

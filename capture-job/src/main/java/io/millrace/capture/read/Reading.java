@@ -20,7 +20,7 @@ public record Reading(
     return attempt.pipeline().source();
   }
 
-  Batch newBatch() {
+  public Batch newBatch() {
     return new Batch(committed.term());
   }
 

@@ -109,6 +109,8 @@ final class Fetcher implements Outlet, AutoCloseable {
         Reads reads = new Reads(mongo)) {
       opened.control().refresh();
       Reading reading = new Reading(opened, from, mongo, reads, new Masks(opened, mongo), this);
+      // Starts the writer, which then reports even if this subtask never gets a split.
+      emit(reading.newBatch());
       SourceSplitBase split = splits.take();
       for (; split.isSnapshotSplit(); split = splits.take()) {
         ChunkScan.read(reading, Splits.chunk(split.asSnapshotSplit()));

@@ -11,6 +11,7 @@ import io.millrace.schemas.Finding;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.Preflight;
 import io.millrace.schemas.Restart;
+import io.millrace.schemas.control.ProgressLine;
 import io.millrace.schemas.kafka.KafkaChecks;
 import io.millrace.schemas.pipeline.Pipeline;
 import java.io.IOException;
@@ -78,7 +79,7 @@ final class Supervisor implements AutoCloseable {
 
   private void watch(Attempt opened, String term) {
     Lease lease = new Lease(opened);
-    ProgressLine progress = new ProgressLine(opened.control());
+    ProgressLine progress = new ProgressLine(opened.control(), Pipeline.Side.CAPTURE);
     SchemaKeeper schemas = new SchemaKeeper(opened);
     // The registry has a thread of its own, so that waiting for it hides nothing else.
     try (Background unused =

@@ -69,6 +69,9 @@ final class Transactions implements AutoCloseable {
   }
 
   void send(List<ProducerRecord<byte[], byte[]>> records, List<Batch.Note<?>> progress) {
+    if (records.isEmpty() && progress.isEmpty()) {
+      return;
+    }
     if (transactional && !open) {
       producer.beginTransaction();
     }

@@ -4,18 +4,13 @@ import io.millrace.load.Attempt;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.control.Figure;
 import io.millrace.schemas.pipeline.Pipeline;
-import java.util.Locale;
 import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One subtask's writer. Flink calls it, and its timer, from one thread. */
 final class LoadWriter implements SinkWriter<Delivery> {
-  private static final Logger LOG = LoggerFactory.getLogger(LoadWriter.class);
-  private static final long LOG_EVERY_MILLIS = 5000;
   private static final long MIN_TICK_MILLIS = 10;
   private static final long MAX_TICK_MILLIS = 200;
 
@@ -24,9 +19,6 @@ final class LoadWriter implements SinkWriter<Delivery> {
   private final DeadLetters deadLetters;
   private final ProcessingTimeService timers;
   private final long tickMillis;
-  private final String subtask;
-  private long loggedAtMillis = System.currentTimeMillis();
-  private long loggedRows;
 
   LoadWriter(Pipeline pipeline, WriterInitContext context) {
     TaskInfo task = context.getTaskInfo();
@@ -39,7 +31,6 @@ final class LoadWriter implements SinkWriter<Delivery> {
     }
     loader = new Loader(attempt.servers(), attempt.reporter(), parallelism);
     deadLetters = new DeadLetters(attempt.servers());
-    subtask = parallelism == 1 ? "" : " (writer %d of %d)".formatted(index + 1, parallelism);
     timers = context.getProcessingTimeService();
     long age = pipeline.sink().batch().maxAge().toMillis();
     tickMillis = Math.max(MIN_TICK_MILLIS, Math.min(MAX_TICK_MILLIS, age / 5));
@@ -81,12 +72,6 @@ final class LoadWriter implements SinkWriter<Delivery> {
       loader.sendOld();
     } catch (RuntimeException e) {
       throw attempt.failure(e);
-    }
-    long rows = loader.storedRows();
-    if (rows > loggedRows && nowMillis - loggedAtMillis >= LOG_EVERY_MILLIS) {
-      LOG.info("{}", String.format(Locale.ROOT, "Loaded %,d rows%s", rows - loggedRows, subtask));
-      loggedRows = rows;
-      loggedAtMillis = nowMillis;
     }
     scheduleTick();
   }

@@ -4,9 +4,11 @@ import io.millrace.load.Routing;
 import io.millrace.load.Servers;
 import io.millrace.schemas.control.Entries;
 import io.millrace.schemas.control.Figure;
+import io.millrace.schemas.control.ProgressLine;
 import io.millrace.schemas.control.Reporter;
 import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.kafka.TopicMaker;
+import io.millrace.schemas.pipeline.Pipeline;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
@@ -36,6 +38,7 @@ final class Watcher implements AutoCloseable {
   private final Reporter reporter;
   private final Map<String, Watch> watches;
   private final Backlog backlog;
+  private final ProgressLine progress;
   private final Map<String, Retention> retentions = new HashMap<>();
   private final Set<String> inGap = new HashSet<>();
 
@@ -43,10 +46,12 @@ final class Watcher implements AutoCloseable {
     this.servers = servers;
     this.reporter = reporter;
     this.watches = watches;
+    progress = new ProgressLine(servers.control(), Pipeline.Side.LOAD);
     backlog = new Backlog(servers.pipeline(), servers.control().admin());
   }
 
   void look() {
+    progress.logIfDue();
     Collection<TopicEntry> topics = servers.topics().values();
     if (topics.isEmpty()) {
       return;

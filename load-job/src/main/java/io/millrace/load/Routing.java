@@ -22,23 +22,16 @@ public final class Routing {
 
   private static final int MAX_NAME_BYTES = 200;
   private static final int DIGEST_LENGTH = 12;
-  private static final Pattern OUR_SUFFIX =
-      Pattern.compile(
-          "_(?=(x005F_)*(%s|%s)$)"
-              .formatted(
-                  Destination.STORAGE_SUFFIX.substring(1),
-                  Destination.REBUILD_SUFFIX.substring(1)));
+
+  /** The second underscore of one of our suffixes, however often it has been escaped. */
+  private static final Pattern OUR_SUFFIX = Pattern.compile("(?<=_)_(?=(x005F_)*(rows|rebuild)$)");
 
   private final List<Route> routes;
   private final String prefix;
 
   public Routing(Pipeline pipeline) {
-    this(pipeline.routes(), pipeline.sink().tablePrefix());
-  }
-
-  Routing(List<Route> routes, String prefix) {
-    this.routes = routes;
-    this.prefix = prefix;
+    routes = pipeline.routes();
+    prefix = pipeline.sink().tablePrefix();
   }
 
   /** The table of each route that matches, or else the collection's default one. */

@@ -15,10 +15,10 @@ import org.junit.jupiter.api.Test;
 /** Changes that compaction thins out while load is stopped. All share one stop. */
 class StoppedLoadIT {
   @AutoClose private final Pipeline pipeline = new Pipeline("stoppedload");
-  private final Source forgotten = pipeline.source("forgotten");
+  private final Source forgotten = pipeline.source("forgotten").withImages();
   private final Source orders = pipeline.source("orders");
-  private final Source logs = pipeline.source("logs");
-  private final Source evolving = pipeline.source("evolving");
+  private final Source logs = pipeline.source("logs").withImages();
+  private final Source evolving = pipeline.source("evolving").withImages();
 
   @BeforeAll
   void compactDuringOneStop() {
@@ -28,7 +28,12 @@ class StoppedLoadIT {
         .withImages()
         .insert("{_id: 1, status: 'new'}", "{_id: 2, status: 'new'}", "{_id: 3, status: 'new'}");
     evolving.insert("{_id: 1, price: 10}");
-    pipeline.file().route(orders, "order-by: [status]").route(logs, "deletes: ignore");
+    pipeline
+        .file()
+        .source("scan.full-changelog", true)
+        .route(orders, "order-by: [status]")
+        .route(orders.namespace(), pipeline.table("changes"), "mode: history")
+        .route(logs, "deletes: ignore");
     pipeline.capture();
     Job load = pipeline.load();
     Stream.of(forgotten, logs, orders, evolving).forEach(Source::awaitLoaded);
@@ -64,6 +69,17 @@ class StoppedLoadIT {
     orders.topic().awaitHistory("1", event -> event.text("before.status"), "paid");
 
     orders.table().awaitRows("_id, status", "1|shipped", "3|new");
+  }
+
+  @Test
+  void changesLostToCompactionAreReportedAsAGapInHistory() {
+    pipeline.table("changes").whereId(1).awaitRows("_op, status", "r|new", "u|shipped");
+    pipeline.awaitStatus(
+        "the gap",
+        status -> {
+          assertThat(status.of(orders).path("errors").toString()).contains("history may lack");
+          assertThat(status.of(forgotten).path("errors")).isEmpty();
+        });
   }
 
   @Test

@@ -186,7 +186,8 @@ public final class Tables {
         // Also when the change was refused: then another subtask came first.
         continue;
       }
-      if (refusal.isEmpty()) {
+      // A replica can refuse a stale revision before it shows the new one.
+      if (refusal.isEmpty() || refusal.get().detail().contains("constraint `millrace_")) {
         throw new IllegalStateException(table.storage() + " does not show its change yet");
       }
       if (changing.size() == 1) {

@@ -13,9 +13,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.bson.BsonArray;
 import org.bson.BsonBinary;
 import org.bson.BsonDocument;
 import org.bson.BsonNull;
+import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.bson.types.Decimal128;
 
@@ -44,7 +46,23 @@ public final class Comparison {
   /** A String column does not say what its text was, so it may stand for only one kind. */
   private final Map<String, String> textKinds = new HashMap<>();
 
-  private Comparison() {}
+  private final boolean extraByValue;
+
+  private Comparison(boolean extraByValue) {
+    this.extraByValue = extraByValue;
+  }
+
+  /**
+   * The differences of a table that has fewer or other columns than its topic has fields. What load
+   * moves to {@code _extra} is as the event had it: a number in the field's widened type, and no
+   * null field.
+   */
+  public static List<String> differencesByValue(
+      Map<String, List<BsonDocument>> documents, byte[] table) {
+    return anomalies(documents, Row.readAll(table), true).stream()
+        .map(Anomaly::description)
+        .toList();
+  }
 
   /**
    * Describes each missing, extra, repeated and differing row.
@@ -61,12 +79,17 @@ public final class Comparison {
   }
 
   static List<Anomaly> anomalies(Map<String, List<BsonDocument>> documents, List<Row> rows) {
+    return anomalies(documents, rows, false);
+  }
+
+  private static List<Anomaly> anomalies(
+      Map<String, List<BsonDocument>> documents, List<Row> rows, boolean extraByValue) {
     Map<Identity, BsonDocument> unmatched = new LinkedHashMap<>();
     documents.forEach(
         (source, all) ->
             all.forEach(one -> unmatched.put(new Identity(source, Key.of(one.get("_id"))), one)));
 
-    Comparison comparison = new Comparison();
+    Comparison comparison = new Comparison(extraByValue);
     Set<Identity> seen = new HashSet<>();
     for (Row row : rows) {
       Identity identity = new Identity(row.source(), row.key());
@@ -122,7 +145,8 @@ public final class Comparison {
     if (actual instanceof Value.Exact exact) {
       // Printing alike covers the decimals that have several encodings.
       return exact.bson().equals(expected)
-          || ExtendedJson.print(exact.bson()).equals(ExtendedJson.print(expected));
+          || ExtendedJson.print(exact.bson()).equals(ExtendedJson.print(expected))
+          || (extraByValue && byValue(exact.bson()).equals(byValue(expected)));
     } else if (actual instanceof Value.Bytes found) {
       return text(expected)
           .filter(text -> Arrays.equals(text.bytes(), found.bytes()))
@@ -148,6 +172,29 @@ public final class Comparison {
           && expected.asTimestamp().getValue() == found.sinceEpoch() << 32;
     }
     return isBlank(actual) && isBlank(expected);
+  }
+
+  private static BsonValue byValue(BsonValue value) {
+    if (value.isArray()) {
+      return new BsonArray(value.asArray().stream().map(Comparison::byValue).toList());
+    }
+    if (value.isDocument()) {
+      BsonDocument fields = new BsonDocument();
+      value.asDocument().forEach((name, field) -> fields.put(name, byValue(field)));
+      fields.values().removeIf(BsonValue::isNull);
+      return fields;
+    }
+    BigDecimal number = null;
+    if (isInteger(value)) {
+      number = BigDecimal.valueOf(value.asNumber().longValue());
+    } else if (value.isDouble() && Double.isFinite(value.asDouble().getValue())) {
+      number = new BigDecimal(value.asDouble().getValue());
+    } else if (value.isDecimal128() && value.asDecimal128().getValue().isFinite()) {
+      number = new BigDecimal(value.asDecimal128().getValue().toString());
+    }
+    return number == null
+        ? value
+        : new BsonDocument("number", new BsonString(number.stripTrailingZeros().toString()));
   }
 
   private static Optional<Text> text(BsonValue value) {

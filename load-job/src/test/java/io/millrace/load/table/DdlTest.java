@@ -1,0 +1,82 @@
+package io.millrace.load.table;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.load.Destination;
+import io.millrace.load.Routing;
+import io.millrace.load.TestPipelines;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.pipeline.Route;
+import io.millrace.schemas.pipeline.TableName;
+import io.millrace.schemas.types.Kind;
+import io.millrace.schemas.types.Shape;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class DdlTest {
+  private static final Shape.Document SHAPE =
+      new Shape.Document(Map.of("it's `a`", new Shape.Scalar(Kind.INT32)));
+
+  private static List<String> definition(String sink, String options) {
+    Pipeline pipeline =
+        TestPipelines.of(
+            sink, "route:\n  - {source-table: app.orders, sink-table: ods.orders" + options + "}");
+    Destination table = new Routing(pipeline).of(Namespace.parse("app.orders")).get(0);
+    return Tables.definition(pipeline, table, List.of(SHAPE));
+  }
+
+  @Test
+  void clusterGetsReplicatedTablesAndEveryStatementOnEveryHost() {
+    List<String> statements = definition("cluster: main", "");
+
+    assertThat(statements.get(0))
+        .isEqualTo("CREATE DATABASE IF NOT EXISTS `ods` ON CLUSTER `main`");
+    assertThat(statements.get(1))
+        .startsWith("CREATE TABLE IF NOT EXISTS `ods`.`orders__rows` ON CLUSTER `main` (")
+        .endsWith(
+            ") ENGINE = ReplicatedReplacingMergeTree(_version, _deleted)\nORDER BY (_id, _id_type, _source)");
+    assertThat(statements.get(2))
+        .isEqualTo(
+            """
+            CREATE OR REPLACE VIEW `ods`.`orders` ON CLUSTER `main` AS
+            SELECT `_id`, `_id_type`, `_source`, `it's \\`a\\``, `_changed_at`, `_extra`
+            FROM `ods`.`orders__rows` FINAL WHERE _deleted = 0""");
+  }
+
+  @Test
+  void replaysStatementsReachEveryHost() {
+    Ddl ddl = new Ddl("main");
+    TableName rows = new TableName("ods", "a__rows");
+    TableName rebuild = new TableName("ods", "a__rebuild");
+
+    assertThat(
+            List.of(
+                ddl.exchange(rebuild, rows),
+                ddl.rename(rebuild, rows),
+                ddl.drop(rebuild),
+                ddl.pause(rows, 1),
+                ddl.resume(rows),
+                ddl.restamp(rows, Stamp.fresh(Route.Options.DEFAULT))))
+        .allMatch(statement -> statement.contains("` ON CLUSTER `main`"));
+  }
+
+  @Test
+  void partitionIsInTheSortingKeyOnce() {
+    assertThat(
+            definition(
+                    "",
+                    ", order-by: [\"it's `a`\", day], partition-by: '(day, f(x, 2))', columns: {day: {type: Date}}")
+                .get(1))
+        .contains("ORDER BY (`it's \\`a\\``, `day`, _id, _id_type, _source, f(x, 2))\n");
+  }
+
+  @Test
+  void eachRuleOfATtlKeepsItsAction() {
+    assertThat(
+            definition("", ", ttl: \"a + 1 TO VOLUME 'cold, old', b delete where c = 1\"").get(1))
+        .containsPattern(
+            "TTL toDateTime\\(.*\\(a \\+ 1, 0\\).*\\) TO VOLUME 'cold, old', toDateTime\\(.*\\(b, 0\\).*\\) delete where c = 1\n");
+  }
+}

@@ -79,13 +79,21 @@ final class Latency {
     }
   }
 
-  /** Keeps to a fixed schedule, whatever the pipeline does, and returns the rate it reached. */
+  /**
+   * Keeps to a fixed schedule, and returns the rate it reached. After a slow write it sends all
+   * that is due at once, so that a busy machine does not lighten its own load.
+   */
   private double write(MongoCollection<RawBsonDocument> live, AtomicLongArray sentNanos) {
+    long step = TimeUnit.SECONDS.toNanos(1) / BATCHES_PER_SECOND;
     long start = System.nanoTime();
-    for (int batch = 1; batch <= batches; batch++) {
-      List<RawBsonDocument> orders = Orders.range((long) batch * BATCH, (batch + 1L) * BATCH);
-      Pause.untilNanos(start + TimeUnit.SECONDS.toNanos(batch) / BATCHES_PER_SECOND);
-      sentNanos.set(batch, System.nanoTime());
+    int next = 1;
+    while (next <= batches) {
+      Pause.untilNanos(start + next * step);
+      long due = Math.min(batches, (System.nanoTime() - start) / step);
+      List<RawBsonDocument> orders = Orders.range((long) next * BATCH, (due + 1) * BATCH);
+      for (long now = System.nanoTime(); next <= due; next++) {
+        sentNanos.set(next, now);
+      }
       // Waiting for the journal would tie the rate to the disk. Capture still has to wait for it.
       live.withWriteConcern(WriteConcern.W1).insertMany(orders);
     }

@@ -104,8 +104,8 @@ final class Upkeep {
     results.note(
         Work.AGGREGATE,
         Results.format(
-            "%.0f ms through the view, over %d parts; %.0f ms on a merged table",
-            medianMillis(throughView), parts, medianMillis(onMerged)));
+            "%.0f ms through the view, %.0f ms on a merged table; parts under the view: %d",
+            medianMillis(throughView), medianMillis(onMerged), parts));
     clickHouse.execute("DROP TABLE %s SYNC".formatted(merged));
   }
 

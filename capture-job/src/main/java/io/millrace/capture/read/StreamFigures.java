@@ -35,7 +35,9 @@ final class StreamFigures {
         .gauge(
             Figure.CAPTURE_LAG,
             () -> Math.max(0, System.currentTimeMillis() - freshAtMillis - await));
-    reporter.of(namespace).number(Figure.RESYNCING);
+    // A metric that exists only once it counts cannot be told from a scrape that lacks it.
+    List.of(Figure.RESYNCING, Figure.MISSING_IMAGES, Figure.DUPLICATE_IDS)
+        .forEach(reporter.of(namespace)::number);
   }
 
   void polled(List<StreamEvent> events, ChangeStream.Mark mark) {

@@ -5,6 +5,7 @@ import io.millrace.load.column.Dates;
 import io.millrace.load.row.Event;
 import io.millrace.schemas.Restart;
 import io.millrace.schemas.control.Entries;
+import io.millrace.schemas.control.Figure;
 import io.millrace.schemas.control.Reporter;
 import io.millrace.schemas.control.SchemaCopy;
 import io.millrace.schemas.control.TopicEntry;
@@ -19,6 +20,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -123,6 +125,7 @@ public final class Loader implements AutoCloseable {
     Course(Feed feed) {
       this.feed = feed;
       topic = feed.topic();
+      List.of(Figure.MISFITS, Figure.DEAD_LETTERS).forEach(reporter.of(topic.namespace())::number);
       usualHeader = Wire.generationHeader(topic.generation());
     }
 

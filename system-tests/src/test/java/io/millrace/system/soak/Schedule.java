@@ -27,31 +27,35 @@ record Schedule(List<Fault> watched, List<Round> rounds) {
    */
   record Round(List<Strike> strikes, boolean settles) {}
 
-  /** Deals from shuffled decks of every fault, so that none is left out of a long enough run. */
-  static Schedule of(long seed, int watched, int decks) {
+  /** Every fault twice, after two that are watched. */
+  static Schedule full(long seed) {
     Random random = new Random(seed);
-    List<Fault> left = new ArrayList<>();
-    for (int deck = 0; deck < decks; deck++) {
-      left.addAll(shuffled(random));
-    }
-    List<Round> rounds = new ArrayList<>();
-    while (!left.isEmpty()) {
-      List<Strike> strikes = deal(left, random);
-      rounds.add(new Round(strikes, left.isEmpty() || random.nextInt(4) > 0));
-    }
+    List<Fault> all = List.of(Fault.values());
+    List<Fault> deck = shuffled(all, random);
+    deck.addAll(shuffled(all, random));
+    List<Round> rounds = rounds(deck, random);
     return new Schedule(
-        shuffled(random).stream()
+        shuffled(all, random).stream()
             .filter(fault -> fault.blocks().isPresent())
-            .limit(watched)
+            .limit(2)
             .toList(),
         rounds);
   }
 
-  /** The same schedule, ending early. */
-  Schedule limit(int count) {
-    List<Round> first = new ArrayList<>(rounds.subList(0, count - 1));
-    first.add(new Round(rounds.get(count - 1).strikes(), true));
-    return new Schedule(watched, first);
+  /** One fault for each target, and both commands. */
+  static Schedule brief(long seed) {
+    Random random = new Random(seed);
+    List<Fault> deck =
+        List.of(
+            Fault.KILL_CAPTURE,
+            Fault.KILL_LOAD,
+            Fault.PAUSE_KAFKA,
+            Fault.CUT_REGISTRY,
+            Fault.STALL_CLICKHOUSE,
+            Fault.KILL_PRIMARY,
+            Fault.RESYNC,
+            Fault.REPLAY);
+    return new Schedule(List.of(Fault.CUT_CLICKHOUSE), rounds(shuffled(deck, random), random));
   }
 
   List<Fault> faults() {
@@ -59,6 +63,15 @@ record Schedule(List<Fault> watched, List<Round> rounds) {
             watched.stream(),
             rounds.stream().flatMap(round -> round.strikes().stream()).map(Strike::fault))
         .toList();
+  }
+
+  private static List<Round> rounds(List<Fault> left, Random random) {
+    List<Round> rounds = new ArrayList<>();
+    while (!left.isEmpty()) {
+      List<Strike> strikes = deal(left, random);
+      rounds.add(new Round(strikes, left.isEmpty() || random.nextInt(4) > 0));
+    }
+    return rounds;
   }
 
   private static List<Strike> deal(List<Fault> left, Random random) {
@@ -77,8 +90,8 @@ record Schedule(List<Fault> watched, List<Round> rounds) {
     return strikes;
   }
 
-  private static List<Fault> shuffled(Random random) {
-    List<Fault> deck = new ArrayList<>(List.of(Fault.values()));
+  private static List<Fault> shuffled(List<Fault> faults, Random random) {
+    List<Fault> deck = new ArrayList<>(faults);
     Collections.shuffle(deck, random);
     return deck;
   }

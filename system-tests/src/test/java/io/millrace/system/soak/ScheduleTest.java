@@ -9,15 +9,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ScheduleTest {
   @Test
   void seedDecidesTheSchedule() {
-    assertThat(Schedule.of(1, 2, 2))
-        .isEqualTo(Schedule.of(1, 2, 2))
-        .isNotEqualTo(Schedule.of(2, 2, 2));
+    assertThat(Schedule.full(1)).isEqualTo(Schedule.full(1)).isNotEqualTo(Schedule.full(2));
   }
 
   @ParameterizedTest
   @ValueSource(longs = {1, 2, 3, 4, 5})
   void everyFaultComesAndNoTargetIsStruckTwiceAtOnce(long seed) {
-    Schedule schedule = Schedule.of(seed, 2, 2);
+    Schedule schedule = Schedule.full(seed);
 
     assertThat(schedule.faults()).hasSize(46).contains(Fault.values());
     assertThat(schedule.rounds())

@@ -24,8 +24,6 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 @Isolated
 class SoakIT {
-  private static final int SHORT_ROUNDS = 2;
-
   static LongStream seeds() {
     String seeds = System.getProperty("millrace.seeds", Project.isSoak() ? "1,2,3,4,5" : "1");
     return Stream.of(seeds.split(",", -1)).mapToLong(Long::parseLong);
@@ -34,8 +32,7 @@ class SoakIT {
   @ParameterizedTest(name = "seed {0}")
   @MethodSource("seeds")
   void nothingIsLostStaleRevivedOrDuplicated(long seed) {
-    Schedule schedule =
-        Project.isSoak() ? Schedule.of(seed, 2, 2) : Schedule.of(seed, 1, 1).limit(SHORT_ROUNDS);
+    Schedule schedule = Project.isSoak() ? Schedule.full(seed) : Schedule.brief(seed);
     try (Rig rig = new Rig()) {
       new Run(rig, seed).follow(schedule);
     }

@@ -150,6 +150,12 @@ final class ClickHouseChecks {
               + Sql.name(destination.name()));
     } else {
       privileges.add(FOR_OUR_TABLES + " ON " + database + ".*");
+      privileges.add(
+          "TABLE ENGINE ON "
+              + (pipeline.sink().cluster() == null ? "" : "Replicated")
+              + "ReplacingMergeTree");
+      // A sweep keeps a topic's keys in a table of its own.
+      privileges.add("TABLE ENGINE ON MergeTree");
       if (!hasDatabase || pipeline.sink().cluster() != null) {
         privileges.add("CREATE DATABASE ON " + database + ".*");
       }

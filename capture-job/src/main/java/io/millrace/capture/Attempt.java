@@ -3,6 +3,7 @@ package io.millrace.capture;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.control.Gauges;
 import io.millrace.schemas.control.Report;
 import io.millrace.schemas.control.Reporter;
 import io.millrace.schemas.pipeline.Pipeline;
@@ -25,9 +26,15 @@ public record Attempt(Pipeline pipeline, Patience patience, ControlTopic control
             control,
             patience,
             new Reporter.Part(Pipeline.Side.CAPTURE, role, subtask, parallelism),
-            (collection, metric, value) ->
-                (collection.equals(Report.JOB) ? ours : ours.addGroup("collection", collection))
-                    .gauge(metric, (Gauge<Long>) value::getAsLong));
+            (collection, metric, value) -> {
+              MetricGroup group =
+                  collection.equals(Report.JOB) ? ours : ours.addGroup("collection", collection);
+              Gauges.show(
+                  group,
+                  metric,
+                  value::getAsLong,
+                  latest -> group.gauge(metric, (Gauge<?>) latest::get));
+            });
     return new Attempt(pipeline, patience, control, reporter);
   }
 

@@ -2,6 +2,7 @@ package io.millrace.load;
 
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.Patience;
+import io.millrace.schemas.control.Gauges;
 import io.millrace.schemas.control.Report;
 import io.millrace.schemas.control.Reporter;
 import io.millrace.schemas.pipeline.Pipeline;
@@ -20,9 +21,15 @@ public record Attempt(Servers servers, Reporter reporter) implements AutoCloseab
             servers.control(),
             servers.patience(),
             new Reporter.Part(Pipeline.Side.LOAD, role, subtask, parallelism),
-            (collection, metric, value) ->
-                (collection.equals(Report.JOB) ? ours : ours.addGroup("collection", collection))
-                    .gauge(metric, (Gauge<Long>) value::getAsLong));
+            (collection, metric, value) -> {
+              MetricGroup group =
+                  collection.equals(Report.JOB) ? ours : ours.addGroup("collection", collection);
+              Gauges.show(
+                  group,
+                  metric,
+                  value::getAsLong,
+                  latest -> group.gauge(metric, (Gauge<?>) latest::get));
+            });
     reporter.start();
     return new Attempt(servers, reporter);
   }

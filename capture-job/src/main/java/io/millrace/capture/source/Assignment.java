@@ -42,7 +42,10 @@ final class Assignment extends HybridSplitAssigner<MongoDBSourceConfig> {
     // It never connects, since the plan is made, so it is given no address and no secret.
     MongoDBSourceConfig config = new MongoDBSourceConfigFactory().hosts("unused").create(0);
     return new IncrementalSourceEnumerator(
-        context, config, new Assignment(config, state, context), Boundedness.CONTINUOUS_UNBOUNDED);
+        context,
+        config,
+        new Assignment(config, state, ConnectorMetrics.lasting(context)),
+        Boundedness.CONTINUOUS_UNBOUNDED);
   }
 
   @Override

@@ -120,6 +120,25 @@
 
   <build>
     <plugins>
+      <!-- The property tests of both modules draw on one generator of documents. -->
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compileSourceRoots>
+                <root>${project.basedir}/src/test/java</root>
+                <root>${project.basedir}/../schemas/src/test/java</root>
+              </compileSourceRoots>
+              <testIncludes>
+                <include>io/millrace/system/**/*.java</include>
+                <include>**/RandomDocuments.java</include>
+              </testIncludes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.3</version>

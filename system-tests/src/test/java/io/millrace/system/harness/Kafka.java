@@ -10,12 +10,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.admin.TransactionDescription;
@@ -25,6 +27,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
@@ -66,6 +69,14 @@ public final class Kafka implements AutoCloseable {
   public String setting(String topic, String name) {
     ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
     return get(admin.describeConfigs(List.of(resource)).all()).get(resource).get(name).value();
+  }
+
+  /** Makes a topic, and returns its id. */
+  public Uuid createCompacted(String topic, int partitions) {
+    NewTopic wanted =
+        new NewTopic(topic, Optional.of(partitions), Optional.empty())
+            .configs(Map.of("cleanup.policy", "compact"));
+    return get(admin.createTopics(List.of(wanted)).topicId(topic));
   }
 
   public void delete(List<String> topics) {
@@ -128,8 +139,12 @@ public final class Kafka implements AutoCloseable {
 
   /** Writes a record as a stranger to the pipeline would. */
   public void send(String topic, String key, String value) {
+    send(List.of(new ProducerRecord<>(topic, key.getBytes(UTF_8), value.getBytes(UTF_8))));
+  }
+
+  public void send(List<ProducerRecord<byte[], byte[]>> records) {
     try (var producer = producer(Map.of())) {
-      get(producer.send(new ProducerRecord<>(topic, key.getBytes(UTF_8), value.getBytes(UTF_8))));
+      records.forEach(record -> get(producer.send(record)));
     }
   }
 

@@ -27,6 +27,8 @@ public final class Pipeline implements AutoCloseable {
   /** The collection that {@link #awaitCaptured} writes to. A file that lists names must list it. */
   public static final String PULSE = "pulse";
 
+  private static final int WIRE_VERSION_WITH_IMAGES = 17;
+
   private final SharedServers servers;
   private final Waiter waiter = new Waiter();
   private final Map<String, String> environment = new HashMap<>();
@@ -82,7 +84,12 @@ public final class Pipeline implements AutoCloseable {
             .pipeline("state-dir", "state")
             .pipeline("parallelism", 1)
             .pipeline("checkpoint.interval", "200ms");
-    this.pulse = source(PULSE).withImages().insert("{_id: 0}");
+    this.pulse = source(PULSE);
+    if (mongo.admin("{isMaster: 1}").getNumber("maxWireVersion").intValue()
+        >= WIRE_VERSION_WITH_IMAGES) {
+      pulse.withImages();
+    }
+    pulse.insert("{_id: 0}");
   }
 
   public String name() {
@@ -168,7 +175,11 @@ public final class Pipeline implements AutoCloseable {
   }
 
   public Table table(String table) {
-    return new Table(clickHouse(), waiter, name, table);
+    return table(name, table);
+  }
+
+  public Table table(String database, String table) {
+    return new Table(clickHouse(), waiter, database, table);
   }
 
   public Job capture() {

@@ -6,6 +6,7 @@ import io.millrace.system.checker.Comparison;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import org.bson.BsonDocument;
 
 /** A routed name, queried as an analyst would: with no FINAL, filter or cast. */
@@ -120,6 +121,20 @@ public final class Table {
 
   /** Waits until the rows are the documents of these collections, value for value. */
   public void awaitEqualTo(Source... sources) {
+    awaitNo(Comparison::differences, sources);
+  }
+
+  /**
+   * The same, where load may have added to {@code _extra}: see {@link
+   * Comparison#differencesByValue}.
+   */
+  public void awaitEqualByValueTo(Source... sources) {
+    awaitNo(Comparison::differencesByValue, sources);
+  }
+
+  private void awaitNo(
+      BiFunction<Map<String, List<BsonDocument>>, byte[], List<String>> comparison,
+      Source... sources) {
     Map<String, List<BsonDocument>> documents = new HashMap<>();
     for (Source source : sources) {
       documents.put(source.namespace(), source.documents());
@@ -132,7 +147,7 @@ public final class Table {
           assertThat(Math.abs(count() - total))
               .as("rows more or fewer than %d", total)
               .isLessThan(1000);
-          List<String> differences = Comparison.differences(documents, dump());
+          List<String> differences = comparison.apply(documents, dump());
           assertThat(differences.stream().limit(SHOWN_DIFFERENCES))
               .as("the first of %d differences", differences.size())
               .isEmpty();

@@ -1,0 +1,81 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.mongodb.client.MongoDatabase;
+import io.millrace.compose.MongoDeployment;
+import io.millrace.compose.MongoOptions;
+import io.millrace.compose.MongoVersion;
+import io.millrace.system.harness.Background;
+import io.millrace.system.harness.Churn;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Mongo;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Source;
+import org.bson.BsonDocument;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Each MongoDB release, and reading from secondaries. Every one is a download or three servers. */
+@Tag("soak")
+class MongoVariantsIT {
+  private static final int DOCUMENTS = 5_000;
+
+  @ParameterizedTest
+  @EnumSource
+  void releaseWorks(MongoVersion version) {
+    try (MongoDeployment server =
+            MongoDeployment.replicaSet(Project.newFolder("mongodb"), 1, MongoOptions.of(version));
+        Mongo mongo = Mongo.connect(server.uri());
+        Pipeline pipeline = new Pipeline("release", mongo)) {
+      assertThat(mongo.admin("{buildInfo: 1}").getString("version").getValue())
+          .isEqualTo(version.release());
+      snapshotStreamRestartAndRename(pipeline);
+    }
+  }
+
+  @Test
+  void secondariesServeEveryRead() {
+    try (MongoDeployment set =
+            MongoDeployment.replicaSet(Project.newFolder("mongodb"), 3, MongoOptions.defaults());
+        Mongo mongo = Mongo.connect(set.uri());
+        Pipeline pipeline = new Pipeline("secondary", mongo)) {
+      MongoDatabase database = mongo.client().getDatabase(pipeline.name());
+      database.runCommand(BsonDocument.parse("{profile: 2, filter: {appName: 'millrace'}}"));
+      database.runCommand(BsonDocument.parse("{profile: 1}"));
+      pipeline.file().source("connection.options", "readPreference=secondary");
+
+      snapshotStreamRestartAndRename(pipeline);
+
+      assertThat(
+              database
+                  .getCollection("system.profile")
+                  .find(BsonDocument.parse("{op: {$in: ['query', 'getmore']}}")))
+          .as("reads that reached the primary")
+          .isEmpty();
+    }
+  }
+
+  private static void snapshotStreamRestartAndRename(Pipeline pipeline) {
+    Source stock = pipeline.source("stock").fill(DOCUMENTS, 500);
+    Churn churn = new Churn(stock, DOCUMENTS);
+    pipeline.file().pipeline("parallelism", 2).source("scan.incremental.snapshot.chunk.size.mb", 1);
+    try (Background writer = new Background(unused -> churn.round())) {
+      Job first = pipeline.run();
+      pipeline.awaitCaptured();
+      first.kill();
+      pipeline.run();
+      pipeline.awaitCaptured();
+      assertThat(writer.steps()).isPositive();
+    }
+    stock.awaitLoaded();
+    pipeline.start("verify").awaitExit(0);
+
+    pipeline.source("next").insert("{_id: 1, n: -1}").renameTo(stock);
+    stock.table().awaitRows("_id, n", "1|-1");
+    stock.topic().awaitKeysOf(stock);
+  }
+}

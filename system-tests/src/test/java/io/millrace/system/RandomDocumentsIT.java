@@ -1,0 +1,79 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.schemas.RandomDocuments;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Source;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.bson.BsonInt32;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Seeded sequences of random documents, through the type rules, capture's encoder and load's, and
+ * back out of ClickHouse. Each seed has a collection, whose types grow from wave to wave. In order.
+ */
+class RandomDocumentsIT {
+  private static final int FIRST_SEED = Integer.getInteger("millrace.seed", 0);
+  private static final int SEEDS = Project.size(6, 40);
+  private static final int WAVES = 5;
+
+  @AutoClose private final Pipeline pipeline = new Pipeline("random");
+  private final Map<Source, RandomDocuments> sequences = new LinkedHashMap<>();
+  private int nextId;
+
+  @Test
+  @Order(1)
+  void everyValueComesBackFromAGrowingTable() {
+    for (int seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
+      sequences.put(pipeline.source("seed" + seed), new RandomDocuments(seed));
+    }
+    insert(2);
+    pipeline.run();
+    for (int wave = 1; wave <= WAVES; wave++) {
+      pipeline.awaitCaptured();
+      insert(wave * wave * 2);
+    }
+
+    for (Source source : sequences.keySet()) {
+      source.table().awaitEqualByValueTo(source);
+      assertThat(pipeline.registry().versions(source.topic().name() + "-value"))
+          .hasSizeGreaterThan(3);
+    }
+    assertThat(pipeline.deadLetters()).isZero();
+  }
+
+  @Test
+  @Order(2)
+  void everyValueComesBackWhenOldRecordsMeetTheNewestTable() {
+    sequences.keySet().stream()
+        .limit(Project.size(1, 8))
+        .forEach(
+            source -> {
+              pipeline.start("replay", source.table().routedName()).awaitExit(0);
+              source.table().awaitEqualByValueTo(source);
+            });
+  }
+
+  @Test
+  @Order(3)
+  void verifyAgrees() {
+    pipeline.start("verify").awaitExit(0);
+  }
+
+  private void insert(int count) {
+    sequences.forEach(
+        (source, random) ->
+            source
+                .driver()
+                .insertMany(
+                    Stream.generate(() -> random.next().append("_id", new BsonInt32(nextId++)))
+                        .limit(count)
+                        .toList()));
+  }
+}

@@ -1,0 +1,151 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.compose.MongoDeployment;
+import io.millrace.compose.MongoOptions;
+import io.millrace.system.harness.Churn;
+import io.millrace.system.harness.Mongo;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Source;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.bson.BsonDocument;
+import org.bson.Document;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** A sharded cluster through its router, with one ranged and one hashed collection. In order. */
+class ShardedIT {
+  private static final int DOCUMENTS = 3_000;
+
+  @AutoClose
+  private final MongoDeployment cluster =
+      MongoDeployment.sharded(Project.newFolder("mongodb"), MongoOptions.defaults());
+
+  private final Mongo mongo = Mongo.connect(cluster.uri());
+  private final Pipeline pipeline = new Pipeline("sharded", mongo);
+  private final Source ranged = pipeline.source("ranged");
+  private final Source hashed = pipeline.source("hashed");
+
+  @BeforeAll
+  void shard() {
+    mongo.admin("{balancerStop: 1}");
+    mongo.admin("{shardCollection: '%s', key: {_id: 'hashed'}}".formatted(hashed.namespace()));
+    mongo.admin("{shardCollection: '%s', key: {region: 1}}".formatted(ranged.namespace()));
+    for (String middle : List.of("eu", "us")) {
+      mongo.admin("{split: '%s', middle: {region: '%s'}}".formatted(ranged.namespace(), middle));
+    }
+    hashed.fill(DOCUMENTS, 500);
+    List<String> regions = List.of("asia", "eu", "us");
+    regions.forEach(region -> move(region, "shard0", true));
+    ranged.insert(0, DOCUMENTS, id -> "{_id: %d, region: '%s'}".formatted(id, regions.get(id % 3)));
+    // The shard that gives a range away keeps its documents, as orphans, for a quarter of an hour.
+    move("us", "shard1", false);
+    pipeline.file().pipeline("parallelism", 2).source("scan.incremental.snapshot.chunk.size.mb", 1);
+    pipeline.run();
+  }
+
+  @AfterAll
+  void closeWhileTheServersAreUp() {
+    pipeline.close();
+    mongo.close();
+  }
+
+  @Test
+  @Order(1)
+  void snapshotHasEachDocumentOnce() {
+    for (Source source : List.of(ranged, hashed)) {
+      assertThat(
+              source
+                  .database()
+                  .runCommand(new Document("collStats", source.name()))
+                  .get("shards", Document.class))
+          .containsOnlyKeys("shard0", "shard1");
+      source.awaitLoaded();
+      assertThat(source.topic().events().size()).isEqualTo(DOCUMENTS);
+    }
+  }
+
+  @Test
+  @Order(2)
+  void writesToBothShardsArrive() {
+    pipeline.awaitCaptured();
+    Churn churn = new Churn(hashed, DOCUMENTS);
+    IntStream.range(0, 20).forEach(unused -> churn.round());
+
+    hashed.awaitLoaded();
+    hashed.topic().awaitKeysOf(hashed);
+  }
+
+  @Test
+  @Order(3)
+  void documentThatChangesShardStaysOneRowUntilItIsDeleted() {
+    // A move is a delete on one shard and an insert on the other, and the two come in either order.
+    for (int id = 0; id < 30; id += 3) {
+      changeRegion(id, "asia", "us");
+      // MongoDB refuses to move a document to where its orphan is, so this one is new.
+      ranged.insert("{_id: %d, region: 'us'}".formatted(DOCUMENTS + id));
+      changeRegion(DOCUMENTS + id, "us", "asia");
+    }
+    pipeline.awaitCaptured();
+    ranged.awaitLoaded();
+    ranged.topic().awaitKeysOf(ranged);
+
+    changeRegion(0, "us", "asia");
+    ranged.delete("{_id: {$in: [0, 3]}}");
+    ranged.awaitLoaded();
+    ranged.topic().awaitKeysOf(ranged);
+  }
+
+  @Test
+  @Order(4)
+  void idOnTwoShardsIsReportedAndSurvivesTheDeleteOfOne() {
+    ranged.insert("{_id: 'twin', region: 'asia'}").insert("{_id: 'twin', region: 'us'}");
+
+    pipeline.awaitStatus(
+        "the duplicate to be reported",
+        status -> assertThat(status.of(ranged).path("errors").toString()).contains("_id"));
+
+    ranged.delete("{_id: 'twin', region: 'us'}");
+    pipeline.awaitCaptured();
+    ranged.table().whereId("twin").awaitRows("region", "asia");
+  }
+
+  @Test
+  @Order(5)
+  @Tag("soak")
+  void migrationIsNoChangeAndAResyncOrADropStillWorks() {
+    int before = ranged.topic().events().size();
+    move("eu", "shard1", false);
+    pipeline.awaitCaptured();
+    assertThat(ranged.topic().events().size()).isEqualTo(before);
+
+    pipeline.start("resync", ranged.namespace(), hashed.namespace()).awaitExit(0);
+    pipeline.start("verify").awaitExit(0);
+    hashed.driver().drop();
+    hashed.table().awaitIds();
+  }
+
+  private void changeRegion(int id, String from, String to) {
+    assertThat(
+            ranged
+                .driver()
+                .updateOne(
+                    BsonDocument.parse("{_id: %d, region: '%s'}".formatted(id, from)),
+                    BsonDocument.parse("{$set: {region: '%s'}}".formatted(to)))
+                .getMatchedCount())
+        .isOne();
+  }
+
+  private void move(String region, String shard, boolean waitForDelete) {
+    mongo.admin(
+        "{moveChunk: '%s', find: {region: '%s'}, to: '%s', _waitForDelete: %b}"
+            .formatted(ranged.namespace(), region, shard, waitForDelete));
+  }
+}

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
+import com.fasterxml.jackson.databind.cfg.EnumFeature;
 import picocli.CommandLine.Option;
 
 /** The {@code --json} option, as a picocli mixin. */
@@ -20,6 +21,7 @@ final class JsonOutput {
     ObjectWriter writer =
         new ObjectMapper()
             .setPropertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
+            .configure(EnumFeature.WRITE_ENUMS_TO_LOWERCASE, true)
             .writerWithDefaultPrettyPrinter();
     try {
       System.out.println(writer.writeValueAsString(value));

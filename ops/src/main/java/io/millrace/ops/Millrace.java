@@ -4,6 +4,7 @@ import io.millrace.compose.StackException;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.pipeline.PipelineFileException;
 import java.io.PrintWriter;
+import org.apache.logging.log4j.LogManager;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -21,6 +22,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
     versionProvider = Millrace.Version.class,
     scope = ScopeType.INHERIT,
     subcommands = {
+      CheckCommand.class,
       DemoCommand.class,
       InitCommand.class,
       JobCommand.Capture.class,
@@ -30,11 +32,14 @@ import picocli.CommandLine.UnmatchedArgumentException;
       ResyncCommand.class,
       StackCommand.class,
       StatusCommand.class,
+      VerifyCommand.class,
     })
 public final class Millrace {
   private Millrace() {}
 
   public static void main(String[] args) {
+    // A thread that logs while another is still reading the configuration prints to stdout.
+    LogManager.getContext(false);
     System.exit(commandLine().execute(args));
   }
 

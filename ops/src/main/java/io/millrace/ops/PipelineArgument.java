@@ -15,4 +15,8 @@ final class PipelineArgument {
   Pipeline read(Side... sides) {
     return PipelineFile.read(location, Set.of(sides), System.getenv());
   }
+
+  Pipeline readPresentSides() {
+    return PipelineFile.readPresentSides(location, System.getenv());
+  }
 }

@@ -36,7 +36,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Whether the brokers take capture's topics, its largest record and its transactions. */
 final class BrokerChecks {
-  private static final long TRANSACTION_TIMEOUT_MILLIS = 60_000;
   private static final int MAX_REPLICAS = 3;
   private static final String TOPIC_LIMIT = "max.message.bytes";
 
@@ -121,15 +120,16 @@ final class BrokerChecks {
               "Set transaction.state.log.replication.factor=%d and transaction.state.log.min.isr=1 on each broker, and restart it."
                   .formatted(brokers)));
     }
+    long timeout = pipeline.job().transactionTimeout().toMillis();
     number(broker, "transaction.max.timeout.ms")
-        .filter(limit -> limit < TRANSACTION_TIMEOUT_MILLIS)
+        .filter(limit -> limit < timeout)
         .ifPresent(
             limit ->
                 findings.add(
                     Finding.failed(
                         KAFKA,
                         "The brokers allow transactions of %d ms, and capture asks for %d."
-                            .formatted(limit, TRANSACTION_TIMEOUT_MILLIS),
+                            .formatted(limit, timeout),
                         "Set transaction.max.timeout.ms=900000, Kafka's default, on each broker,"
                             + " and restart it.")));
   }

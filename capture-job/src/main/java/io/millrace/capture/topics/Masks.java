@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -36,6 +37,16 @@ public final class Masks {
     this.mongo = mongo;
     rules = attempt.pipeline().transforms();
     control = attempt.control();
+  }
+
+  /** The rules that capture applies to a collection, for a command that must record nothing. */
+  public static Mask recorded(
+      List<Transform> rules, ControlTopic control, Namespace name, Optional<Catalog.Entry> entry) {
+    List<Namespace> names = new ArrayList<>(List.of(name));
+    Stream.concat(Stream.of(name), entry.map(Catalog.Entry::uuid).stream())
+        .flatMap(nameOrUuid -> control.get(Entries.LINEAGE, nameOrUuid).stream())
+        .forEach(lineage -> names.addAll(lineage.names()));
+    return Mask.of(rules, names);
   }
 
   /** The rules for what the stream says of a name. */

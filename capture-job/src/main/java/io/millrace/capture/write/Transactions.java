@@ -47,7 +47,8 @@ final class Transactions implements AutoCloseable {
     tuning.put("linger.ms", transactional ? 100 : 5);
     if (transactional) {
       tuning.put("transactional.id", Owner.transactionalId(attempt.pipeline().name(), subtask));
-      tuning.put("transaction.timeout.ms", (int) timeout(attempt).toMillis());
+      tuning.put(
+          "transaction.timeout.ms", (int) attempt.pipeline().job().transactionTimeout().toMillis());
     }
     requireTerm(term);
     producer = KafkaClients.producer(KafkaClients.producerProperties(kafka, tuning));
@@ -61,11 +62,6 @@ final class Transactions implements AutoCloseable {
       close();
       throw e;
     }
-  }
-
-  private static Duration timeout(Attempt attempt) {
-    Duration needed = attempt.pipeline().job().checkpointInterval().plusSeconds(30);
-    return needed.toSeconds() > 60 ? needed : Duration.ofSeconds(60);
   }
 
   void send(List<ProducerRecord<byte[], byte[]>> records, List<Batch.Note<?>> progress) {

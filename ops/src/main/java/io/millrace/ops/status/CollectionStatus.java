@@ -1,6 +1,5 @@
 package io.millrace.ops.status;
 
-import com.fasterxml.jackson.annotation.JsonValue;
 import io.millrace.schemas.Namespace;
 import io.millrace.schemas.control.Figure;
 import io.millrace.schemas.control.TopicEntry;
@@ -38,7 +37,6 @@ public record CollectionStatus(
     STREAMING,
     RESYNC;
 
-    @JsonValue
     @Override
     public String toString() {
       return name().toLowerCase(Locale.ROOT);

@@ -1,6 +1,5 @@
 package io.millrace.ops.status;
 
-import com.fasterxml.jackson.annotation.JsonValue;
 import io.millrace.schemas.control.Entries.Failure;
 import io.millrace.schemas.control.Report;
 import io.millrace.schemas.control.Reporter;
@@ -29,7 +28,6 @@ public record Stage(State state, @Nullable String problem) {
     STUCK,
     STOPPED;
 
-    @JsonValue
     @Override
     public String toString() {
       return name().toLowerCase(Locale.ROOT);

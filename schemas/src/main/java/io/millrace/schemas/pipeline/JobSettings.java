@@ -20,4 +20,11 @@ public record JobSettings(
     ZoneId zone,
     boolean frozenTables,
     @Nullable String metricsPort)
-    implements Serializable {}
+    implements Serializable {
+
+  /** How long Kafka lets one of capture's transactions stay open. */
+  public Duration transactionTimeout() {
+    Duration needed = checkpointInterval.plusSeconds(30);
+    return needed.toSeconds() > 60 ? needed : Duration.ofSeconds(60);
+  }
+}

@@ -20,8 +20,25 @@ public final class PipelineFile {
    */
   public static Pipeline read(String location, Set<Side> sides, Map<String, String> env) {
     PipelineSource origin = PipelineSource.at(location);
-    Section file = new Section(new Value(origin, env, "", 1, YamlParser.parse(origin)), Keys.FILE);
+    return read(origin, parse(origin, env), sides);
+  }
 
+  /** Reads each side that the file has a section of, or both if it has none. */
+  public static Pipeline readPresentSides(String location, Map<String, String> env) {
+    PipelineSource origin = PipelineSource.at(location);
+    Section file = parse(origin, env);
+    boolean capture = file.find("source").or(() -> file.find("transform")).isPresent();
+    boolean load = file.find("sink").or(() -> file.find("route")).isPresent();
+    Set<Side> sides =
+        capture == load ? Set.of(Side.values()) : Set.of(capture ? Side.CAPTURE : Side.LOAD);
+    return read(origin, file, sides);
+  }
+
+  private static Section parse(PipelineSource origin, Map<String, String> env) {
+    return new Section(new Value(origin, env, "", 1, YamlParser.parse(origin)), Keys.FILE);
+  }
+
+  private static Pipeline read(PipelineSource origin, Section file, Set<Side> sides) {
     // Every key is checked before any value, since a misspelt key explains a missing one.
     Section source = file.section("source", Keys.SOURCE);
     Section kafka = file.section("kafka", Keys.KAFKA);

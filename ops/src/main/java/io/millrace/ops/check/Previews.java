@@ -1,0 +1,178 @@
+package io.millrace.ops.check;
+
+import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.topics.Masks;
+import io.millrace.load.Destination;
+import io.millrace.load.Routing;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.table.Catalog;
+import io.millrace.load.table.Tables;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.control.Entries;
+import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.kafka.KafkaChecks;
+import io.millrace.schemas.kafka.TopicNames;
+import io.millrace.schemas.mask.Mask;
+import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.registry.Registry;
+import io.millrace.schemas.registry.Subjects;
+import io.millrace.schemas.types.Shape;
+import io.millrace.schemas.types.Survey;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.bson.RawBsonDocument;
+
+/** Each collection's topic and shape: as capture has recorded them, or else as it would. */
+final class Previews {
+  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  private static final int SAMPLE_DOCUMENTS = 1000;
+  private static final long SAMPLE_BYTES = 16 << 20;
+
+  private final Pipeline pipeline;
+  private final NavigableMap<Namespace, Shape.Document> shapes = new TreeMap<>();
+  private final Map<Namespace, String> topics = new HashMap<>();
+
+  private Previews(Pipeline pipeline) {
+    this.pipeline = pipeline;
+  }
+
+  static Previews survey(Pipeline pipeline) {
+    Previews previews = new Previews(pipeline);
+    try (Patience patience = Patience.upTo(PATIENCE);
+        ControlTopic control = ControlTopic.latest(pipeline, patience)) {
+      previews.addRecorded(control.refresh(), patience);
+      if (pipeline.sourceSection() != null) {
+        previews.addSampled(control, patience);
+        previews.nameTopics(control, patience);
+      }
+    }
+    return previews;
+  }
+
+  Set<Namespace> collections() {
+    return shapes.keySet();
+  }
+
+  /** A table that several collections feed has its DDL under the first. */
+  List<Preview> describe(boolean flinkSql) {
+    Map<Namespace, List<Preview.Table>> tables =
+        pipeline.sinkSection() == null ? Map.of() : tables();
+    List<Preview> previews = new ArrayList<>();
+    shapes.forEach(
+        (name, shape) -> {
+          String topic = Objects.requireNonNull(topics.get(name));
+          previews.add(
+              new Preview(
+                  name.toString(),
+                  topic,
+                  tables.getOrDefault(name, List.of()),
+                  flinkSql ? FlinkSql.ddl(pipeline.kafka(), name, topic, shape) : null));
+        });
+    return previews;
+  }
+
+  private void addRecorded(ControlTopic control, Patience patience) {
+    Subjects subjects = new Subjects(control, new Registry(pipeline.kafka()), patience);
+    for (TopicEntry topic : control.all(Entries.TOPICS).values()) {
+      if (pipeline.sourceSection() == null
+          || pipeline.source().selection().includes(topic.namespace())) {
+        shapes.put(topic.namespace(), subjects.latestShape(topic));
+        topics.put(topic.namespace(), topic.topic());
+      }
+    }
+  }
+
+  private void addSampled(ControlTopic control, Patience patience) {
+    try (Mongo mongo = Mongo.open(pipeline.source(), patience, PATIENCE.multipliedBy(3))) {
+      for (var entry : mongo.collections(pipeline.source().selection())) {
+        Namespace name = entry.namespace();
+        if (shapes.getOrDefault(name, Shape.Document.EMPTY).fields().isEmpty()) {
+          Mask mask = Masks.recorded(pipeline.transforms(), control, name, Optional.of(entry));
+          shapes.put(name, mongo.call(() -> sample(mongo, name, mask)));
+        }
+      }
+    }
+  }
+
+  private static Shape.Document sample(Mongo mongo, Namespace name, Mask mask) {
+    Survey survey = new Survey();
+    // The first documents, as capture meets them. $sample may sort the whole collection.
+    try (var documents =
+        mongo
+            .client()
+            .getDatabase(name.database())
+            .getCollection(name.collection(), RawBsonDocument.class)
+            .find()
+            .limit(SAMPLE_DOCUMENTS)
+            .cursor()) {
+      for (long bytes = 0; bytes < SAMPLE_BYTES && documents.hasNext(); ) {
+        RawBsonDocument document = documents.next();
+        bytes += document.getByteBuffer().remaining();
+        survey.add(mask.apply(document));
+      }
+    }
+    return survey.grow(Shape.Document.EMPTY);
+  }
+
+  private void nameTopics(ControlTopic control, Patience patience) {
+    Map<String, String> taken = new HashMap<>();
+    patience
+        .call(KafkaChecks.KAFKA, () -> control.admin().listTopics().names().get())
+        .forEach(topic -> taken.put(TopicNames.asKafkaSeesIt(topic), topic));
+    for (Namespace name : shapes.keySet()) {
+      String preferred = TopicNames.preferred(pipeline.name(), name);
+      boolean free =
+          taken
+              .computeIfAbsent(TopicNames.asKafkaSeesIt(preferred), unused -> preferred)
+              .equals(preferred);
+      topics.putIfAbsent(name, free ? preferred : TopicNames.distinct(pipeline.name(), name));
+    }
+  }
+
+  private Map<Namespace, List<Preview.Table>> tables() {
+    Map<Namespace, List<Preview.Table>> tables = new HashMap<>();
+    try (Patience patience = Patience.upTo(PATIENCE);
+        ClickHouse clickHouse = new ClickHouse(pipeline.sink(), PATIENCE)) {
+      new Routing(pipeline)
+          .byTable(shapes.keySet())
+          .forEach(
+              (destination, names) -> {
+                Preview.Table table =
+                    patience.call(ClickHouse.SERVER, () -> table(clickHouse, destination, names));
+                for (Namespace name : names) {
+                  tables
+                      .computeIfAbsent(name, unused -> new ArrayList<>())
+                      .add(
+                          name.equals(names.get(0))
+                              ? table
+                              : new Preview.Table(table.table(), table.exists(), List.of()));
+                }
+              });
+    }
+    return tables;
+  }
+
+  private Preview.Table table(
+      ClickHouse clickHouse, Destination destination, List<Namespace> names) {
+    List<Shape.Document> fed = names.stream().map(shapes::get).toList();
+    Catalog.Found found = new Catalog(clickHouse).describe(destination);
+    List<String> ddl = new ArrayList<>();
+    if (found.table().isPresent()) {
+      ddl.add(found.table().get().definition());
+      ddl.addAll(new Tables(pipeline, clickHouse).changes(found, fed));
+    } else {
+      ddl.addAll(Tables.definition(pipeline, destination, fed));
+    }
+    return new Preview.Table(destination.name().toString(), found.table().isPresent(), ddl);
+  }
+}

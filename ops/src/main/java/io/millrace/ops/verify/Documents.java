@@ -1,0 +1,116 @@
+package io.millrace.ops.verify;
+
+import com.mongodb.client.MongoCursor;
+import com.mongodb.client.model.Filters;
+import com.mongodb.client.model.Projections;
+import io.millrace.capture.mongo.Ids;
+import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.mongo.Reads;
+import io.millrace.schemas.Names;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.binary.BsonCursor;
+import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.mask.Mask;
+import io.millrace.schemas.types.ExtendedJson;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.bson.BsonDocument;
+import org.bson.BsonType;
+import org.bson.BsonValue;
+import org.bson.RawBsonDocument;
+import org.bson.conversions.Bson;
+
+/**
+ * MongoDB's side of a comparison. Each read sees every write from before it began. Thread-safe.
+ *
+ * @param filter what a document must match for the table to owe it a row
+ */
+record Documents(Mongo mongo, Namespace name, Mask mask, Bson filter) {
+  private static final int IDS_PER_BATCH = 50_000;
+  private static final Pattern HEX_ID = Pattern.compile("[0-9a-f]{24}");
+  private static final Pattern INTEGER = Pattern.compile("-?\\d{1,19}");
+  private static final Pattern UUID = Pattern.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}");
+
+  /**
+   * Gives the key of every document that is owed a row, in the order of the index on {@code _id}.
+   */
+  void eachKey(Consumer<DocumentKey> action) {
+    try (Reads reads = new Reads(mongo);
+        MongoCursor<RawBsonDocument> ids =
+            reads
+                .range(name, filter, null, null)
+                .projection(Projections.include(Names.ID))
+                .batchSize(IDS_PER_BATCH)
+                .cursor()) {
+      ids.forEachRemaining(id -> action.accept(Ids.keyOf(id)));
+    }
+  }
+
+  /** Those of the keys whose documents are owed a row. */
+  Collection<DocumentKey> owed(Collection<DocumentKey> keys) {
+    try (Reads reads = new Reads(mongo)) {
+      return reads.existing(name, candidates(keys), filter).documents().keySet();
+    }
+  }
+
+  /** Gives the masked document of each key that has one, a bounded number of bytes at a time. */
+  void each(Collection<DocumentKey> keys, BiConsumer<DocumentKey, BsonDocument> action) {
+    try (Reads reads = new Reads(mongo)) {
+      each(reads, candidates(keys), action);
+    }
+  }
+
+  private void each(
+      Reads reads, List<DocumentKey> keys, BiConsumer<DocumentKey, BsonDocument> action) {
+    Optional<Reads.Found> found = reads.lookUp(name, keys, Filters.empty());
+    if (found.isPresent()) {
+      found
+          .get()
+          .documents()
+          .forEach((key, raw) -> action.accept(key, BsonCursor.decode(mask.apply(raw))));
+    } else {
+      each(reads, keys.subList(0, keys.size() / 2), action);
+      each(reads, keys.subList(keys.size() / 2, keys.size()), action);
+    }
+  }
+
+  /** A row's key may lack its type, or be one that no document could have. */
+  private static List<DocumentKey> candidates(Collection<DocumentKey> keys) {
+    return keys.stream()
+        .flatMap(key -> key.type().isEmpty() ? ofAnyType(key.id()) : keyOf(key::toId))
+        .toList();
+  }
+
+  private static Stream<DocumentKey> ofAnyType(String id) {
+    Stream<DocumentKey> other = Stream.empty();
+    if (HEX_ID.matcher(id).matches()) {
+      other = Stream.of(new DocumentKey(id, "objectId"));
+    } else if (UUID.matcher(id).matches()) {
+      other = Stream.of(new DocumentKey(id, "uuid"));
+    } else if (INTEGER.matcher(id).matches()) {
+      other = keyOf(new DocumentKey(id, "number")::toId);
+    } else if (id.startsWith("{") || List.of("true", "false", "null").contains(id)) {
+      other = keyOf(() -> ExtendedJson.read(id));
+    }
+    return Stream.concat(Stream.of(new DocumentKey(id, "string")), other);
+  }
+
+  private static Stream<DocumentKey> keyOf(Supplier<BsonValue> parse) {
+    try {
+      BsonValue id = parse.get();
+      // MongoDB allows none of these as an _id, and would not take them as plain values in a query.
+      boolean possible =
+          !id.isArray() && !id.isRegularExpression() && id.getBsonType() != BsonType.UNDEFINED;
+      return possible ? Stream.of(DocumentKey.of(id)) : Stream.empty();
+    } catch (RuntimeException malformed) {
+      // Each type's parser has an exception of its own.
+      return Stream.empty();
+    }
+  }
+}

@@ -1,0 +1,118 @@
+package io.millrace.ops.verify;
+
+import static java.util.stream.Collectors.joining;
+
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.load.column.ColumnBuffer;
+import io.millrace.load.table.Table;
+import io.millrace.schemas.event.DocumentKey;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Asks ClickHouse whether a table's TTL would have removed the row that a document would have. */
+final class Expiry {
+  private final ClickHouse clickHouse;
+  private final String condition;
+  private final List<RowCheck.Field> fields;
+  private final boolean decidable;
+
+  private Expiry(ClickHouse clickHouse, Table table, RowCheck check, String condition) {
+    this.clickHouse = clickHouse;
+    this.condition = condition;
+    Set<String> read = Sql.columnsIn(condition);
+    fields = check.fields().stream().filter(it -> read.contains(it.column().name())).toList();
+    decidable =
+        !fields.isEmpty()
+            && fields.size()
+                == table.columns().stream().filter(it -> read.contains(it.name())).count();
+  }
+
+  /** Nothing for a table that never removes a row. */
+  static Optional<Expiry> of(ClickHouse clickHouse, Table table, RowCheck check) {
+    String engine = table.engine();
+    int ttl = Sql.find(engine, " TTL ");
+    if (ttl < 0) {
+      return Optional.empty();
+    }
+    String condition =
+        Sql.split(before(engine.substring(ttl + " TTL ".length()), " SETTINGS ")).stream()
+            .flatMap(Expiry::condition)
+            .collect(joining(" OR "));
+    return condition.isEmpty()
+        ? Optional.empty()
+        : Optional.of(new Expiry(clickHouse, table, check, condition));
+  }
+
+  /** False if the TTL reads a column that the document does not give, such as _changed_at. */
+  boolean isDecidable() {
+    return decidable;
+  }
+
+  /** Those of the keys whose rows may have expired. */
+  Set<DocumentKey> expired(Documents documents, Collection<DocumentKey> keys) {
+    if (!decidable) {
+      return Set.copyOf(keys);
+    }
+    List<DocumentKey> order = new ArrayList<>();
+    List<ColumnBuffer> columns = fields.stream().map(it -> new ColumnBuffer(it.type())).toList();
+    documents.each(
+        keys,
+        (key, document) -> {
+          order.add(key);
+          for (int i = 0; i < fields.size(); i++) {
+            columns.get(i).put(fields.get(i).cellOf(document));
+          }
+        });
+    Set<DocumentKey> expired = new HashSet<>();
+    if (!order.isEmpty()) {
+      String sql = "SELECT ifNull(%s, 0) FROM format(Native, unhex('%s'))";
+      byte[] answers =
+          clickHouse.read(
+              sql.formatted(condition, block(columns, order.size())), in -> in.readAllBytes());
+      for (int i = 0; i < answers.length; i++) {
+        if (answers[i] != 0) {
+          expired.add(order.get(i));
+        }
+      }
+    }
+    return expired;
+  }
+
+  private String block(List<ColumnBuffer> columns, int rows) {
+    List<String> names = fields.stream().map(field -> field.column().name()).toList();
+    ByteArrayOutputStream block = new ByteArrayOutputStream();
+    try {
+      ColumnBuffer.writeBlock(names, columns, rows, block);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return HexFormat.of().formatHex(block.toByteArray());
+  }
+
+  /** The rules are as the server prints them, which leaves out the word DELETE. */
+  private static Stream<String> condition(String rule) {
+    if (Stream.of(" TO DISK ", " TO VOLUME ", " RECOMPRESS ")
+        .anyMatch(it -> Sql.find(rule, it) >= 0)) {
+      return Stream.empty();
+    }
+    int where = Sql.find(rule, " WHERE ");
+    return Stream.of(
+        "(%s) <= now()".formatted(before(before(rule, " WHERE "), " GROUP BY "))
+            + (where < 0 ? "" : " AND (%s)".formatted(rule.substring(where + " WHERE ".length()))));
+  }
+
+  private static String before(String sql, String word) {
+    int at = Sql.find(sql, word);
+    return at < 0 ? sql : sql.substring(0, at);
+  }
+}

@@ -1,0 +1,45 @@
+package io.millrace.ops.verify;
+
+import com.mongodb.client.model.Filters;
+import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.topics.Masks;
+import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.column.Dates;
+import io.millrace.load.table.Catalog;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Patience;
+import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.pipeline.Pipeline;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.bson.BsonDocument;
+import org.bson.conversions.Bson;
+
+/** What a comparison works with. */
+record Servers(
+    Pipeline pipeline,
+    Patience patience,
+    Mongo mongo,
+    ControlTopic control,
+    ClickHouse clickHouse,
+    Dates dates,
+    CatchUp catchUp,
+    Executor workers,
+    Consumer<String> progress) {
+
+  Documents documents(Namespace collection) {
+    List<Bson> filters =
+        pipeline.source().snapshotFilters().stream().<Bson>map(BsonDocument::parse).toList();
+    return new Documents(
+        mongo,
+        collection,
+        Masks.recorded(pipeline.transforms(), control, collection, mongo.collection(collection)),
+        filters.isEmpty() ? Filters.empty() : Filters.and(filters));
+  }
+
+  Catalog.Found describe(Destination destination) {
+    return patience.call(ClickHouse.SERVER, () -> new Catalog(clickHouse).describe(destination));
+  }
+}

@@ -1,0 +1,53 @@
+package io.millrace.ops.verify;
+
+import io.millrace.ops.status.Words;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * How one table compares with one of its collections.
+ *
+ * @param skipped whether its rows cannot be matched with documents at all
+ * @param compared documents
+ * @param changing documents that were written during every recheck, and so were not judged
+ * @param examples the first few of each kind
+ */
+public record TableVerdict(
+    String collection,
+    String table,
+    boolean skipped,
+    long compared,
+    long missing,
+    long extra,
+    long differing,
+    long changing,
+    List<Difference> examples,
+    List<String> notes) {
+
+  long differences() {
+    return missing + extra + differing;
+  }
+
+  List<String> row() {
+    String result =
+        differences() == 0
+            ? "equal"
+            : "%s missing, %s extra, %s differing"
+                .formatted(Words.count(missing), Words.count(extra), Words.count(differing));
+    return List.of(collection, table, Words.count(compared), skipped ? "not compared" : result);
+  }
+
+  List<String> details() {
+    List<String> lines = new ArrayList<>(examples.stream().map(Difference::text).toList());
+    if (differences() > examples.size()) {
+      lines.add("and %s more".formatted(Words.count(differences() - examples.size())));
+    }
+    if (changing > 0) {
+      lines.add(
+          "%s document(s) were written during every recheck, and are not judged."
+              .formatted(Words.count(changing)));
+    }
+    lines.addAll(notes);
+    return lines;
+  }
+}

@@ -1,0 +1,53 @@
+package io.millrace.ops.verify;
+
+import io.millrace.ops.status.Words;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What {@code millrace verify} found; after a repair, what it found at the end.
+ *
+ * @param equal false also if nothing could be compared
+ * @param mended how many fewer differences there are than before the repair
+ */
+public record Verdict(boolean equal, long mended, List<TableVerdict> tables) {
+  static Verdict of(List<TableVerdict> tables, long differencesAtFirst) {
+    long left = differences(tables);
+    return new Verdict(
+        left == 0 && tables.stream().anyMatch(table -> !table.skipped()),
+        Math.max(0, differencesAtFirst - left),
+        tables);
+  }
+
+  static long differences(List<TableVerdict> tables) {
+    return tables.stream().mapToLong(TableVerdict::differences).sum();
+  }
+
+  public String text(boolean repaired) {
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(List.of("collection", "table", "documents", "result"));
+    tables.forEach(table -> rows.add(table.row()));
+    StringBuilder text = new StringBuilder(Words.table(rows));
+    for (TableVerdict table : tables) {
+      if (!table.details().isEmpty()) {
+        text.append("\n%s -> %s\n".formatted(table.collection(), table.table()));
+        table.details().forEach(line -> text.append("  ").append(line).append('\n'));
+      }
+    }
+    String mends = mended == 0 ? "" : "Mended %s row(s). ".formatted(Words.count(mended));
+    return text + "\n" + mends + conclusion(repaired);
+  }
+
+  private String conclusion(boolean repaired) {
+    if (equal) {
+      return tables.stream().anyMatch(TableVerdict::skipped)
+          ? "The tables that could be compared are equal."
+          : "Every value is equal.";
+    }
+    if (differences(tables) == 0) {
+      return "Nothing could be compared.";
+    }
+    return Words.count(differences(tables))
+        + (repaired ? " difference(s) remain." : " difference(s). To mend them, add --repair.");
+  }
+}

@@ -1,0 +1,73 @@
+package io.millrace.ops.verify;
+
+import com.mongodb.client.MongoChangeStreamCursor;
+import com.mongodb.client.model.Aggregates;
+import com.mongodb.client.model.Projections;
+import io.millrace.capture.mongo.Mongo;
+import io.millrace.schemas.Names;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.event.DocumentKey;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import org.bson.BsonDocument;
+import org.bson.BsonTimestamp;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells which documents have been written since some moment. Reading a document twice would not: it
+ * can change and change back, while its row shows what it was in between.
+ */
+final class Witness {
+  private static final long WAIT_MILLIS = 60_000;
+
+  private Witness() {}
+
+  /** Reads the collection's change stream from just after {@code clusterTime} up to now. */
+  static Predicate<DocumentKey> writtenSince(
+      Mongo mongo, Namespace name, long clusterTime, UnaryOperator<DocumentKey> asInTable) {
+    long end = mongo.now();
+    KeySet written = new KeySet();
+    if (end == clusterTime) {
+      return written::contains;
+    }
+    try (var stream =
+        mongo
+            .client()
+            .getDatabase(name.database())
+            .getCollection(name.collection())
+            .watch(List.of(Aggregates.project(Projections.include("documentKey"))))
+            .startAtOperationTime(new BsonTimestamp(clusterTime + 1))
+            .maxAwaitTime(100, TimeUnit.MILLISECONDS)
+            .withDocumentClass(BsonDocument.class)
+            .cursor()) {
+      var cursor = (MongoChangeStreamCursor<BsonDocument>) stream;
+      long deadline = System.currentTimeMillis() + WAIT_MILLIS;
+      while (true) {
+        BsonDocument event = cursor.tryNext();
+        long reached = timeOf(cursor.getResumeToken());
+        if (event != null && !event.containsKey("documentKey")) {
+          // A drop or a rename.
+          return key -> true;
+        } else if (event != null && reached <= end) {
+          written.add(
+              asInTable.apply(DocumentKey.of(event.getDocument("documentKey").get(Names.ID))));
+          deadline = System.currentTimeMillis() + WAIT_MILLIS;
+        } else if (reached >= end) {
+          return written::contains;
+        } else if (System.currentTimeMillis() > deadline) {
+          throw new IllegalStateException("the change stream of " + name + " does not advance");
+        }
+      }
+    }
+  }
+
+  /** A token is hex: one byte for the type, then the cluster time. */
+  private static long timeOf(@Nullable BsonDocument token) {
+    return token == null
+        ? 0
+        : HexFormat.fromHexDigitsToLong(token.getString("_data").getValue(), 2, 18);
+  }
+}

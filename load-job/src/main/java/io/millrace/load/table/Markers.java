@@ -3,6 +3,7 @@ package io.millrace.load.table;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.load.clickhouse.Sql;
+import io.millrace.schemas.Json;
 import io.millrace.schemas.event.DocumentKey;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -39,34 +40,45 @@ public record Markers(Table table) {
                       identity.add(asText(column));
                       parts.add(part);
                     }));
-    // The versions are given as well as looked up, since a TTL can remove a row as it arrives.
-    Map<String, Long> newest = new LinkedHashMap<>();
-    for (Change change : changes) {
-      String key = parts.stream().map(part -> part.apply(change)).collect(joining("\0"));
-      newest.merge(key, change.version(), (a, b) -> Long.compareUnsigned(a, b) > 0 ? a : b);
-    }
-    String versions =
-        "transform(concatWithSeparator('\\0', %s), [%s], CAST([%s], 'Array(UInt64)'), toUInt64(0))"
-            .formatted(
-                String.join(", ", identity),
-                Sql.texts(newest.keySet()),
-                newest.values().stream().map(Long::toUnsignedString).collect(joining(", ")));
     String latestUnderEachKey =
-        "SELECT %s, %s, %s FROM %s WHERE %s IN (%s) ORDER BY %s DESC, %s DESC LIMIT 1 BY %s"
+        "SELECT %s, %s, %s FROM %s WHERE %s IN (SELECT arrayJoin(%s)) ORDER BY %s DESC, %s DESC LIMIT 1 BY %s"
             .formatted(
                 keyColumns(),
                 name(Role.VERSION),
                 name(Role.DELETED),
                 Sql.name(table.storage()),
                 identity.get(identity.size() - 1),
-                Sql.texts(changes.stream().map(change -> change.key().id()).distinct().toList()),
+                array(changes.stream().map(change -> change.key().id()).toList(), "String"),
                 name(Role.VERSION),
                 name(Role.DELETED),
                 table.sortingKey());
     return mark(
         "(SELECT *, max(%s) OVER (PARTITION BY %s) AS _millrace_newest FROM (%s))"
             .formatted(name(Role.VERSION), String.join(", ", identity), latestUnderEachKey),
-        "%s < greatest(_millrace_newest, %s)".formatted(name(Role.VERSION), versions));
+        name(Role.VERSION) + " < " + newest(changes, identity, parts));
+  }
+
+  /** A TTL can remove a row as it arrives, so then the table alone does not know the newest. */
+  private String newest(
+      Collection<Change> changes, List<String> identity, List<Function<Change, String>> parts) {
+    if (Sql.find(table.engine(), " TTL ") < 0) {
+      return "_millrace_newest";
+    }
+    Map<String, Long> versions = new LinkedHashMap<>();
+    for (Change change : changes) {
+      String key = parts.stream().map(part -> part.apply(change)).collect(joining("\0"));
+      versions.merge(key, change.version(), (a, b) -> Long.compareUnsigned(a, b) > 0 ? a : b);
+    }
+    return "greatest(_millrace_newest, transform(concatWithSeparator('\\0', %s), %s, %s, toUInt64(0)))"
+        .formatted(
+            String.join(", ", identity),
+            array(versions.keySet(), "String"),
+            array(versions.values().stream().map(Long::toUnsignedString).toList(), "UInt64"));
+  }
+
+  /** One literal for the whole array, which costs the server far less than one for each item. */
+  private static String array(Collection<String> items, String type) {
+    return "JSONExtract(%s, 'Array(%s)')".formatted(Sql.text(Json.write(items)), type);
   }
 
   /** Marks the rows that meet a condition. */

@@ -336,4 +336,16 @@ class DocumentsIT {
     assertThat(names.table().rows("a.b, a_x002E_b, `inner`.`unit price`, `inner`._version"))
         .containsExactly("13|12|3|10");
   }
+
+  @Test
+  void replayKeepsOddNamesAndTheirCodecs() {
+    Source names = pipeline.source("names", Arrival.SNAPSHOT);
+    names.awaitLoaded();
+    names.table().storage().alter("MODIFY COLUMN `back\\`tick` CODEC(ZSTD(7))");
+
+    pipeline.start("replay", names.table().routedName()).awaitExit(0);
+
+    names.awaitLoaded();
+    assertThat(names.table().storage().property("create_table_query")).contains("ZSTD(7)");
+  }
 }

@@ -82,6 +82,7 @@ class ReplayIT {
     Table seen = pipeline.table("seen");
     table.storage().alter("ADD INDEX by_n n TYPE minmax GRANULARITY 1");
     table.storage().alter("MODIFY COLUMN padding CODEC(ZSTD(7))");
+    table.storage().alter("MODIFY COMMENT 'the shop\\'s orders'");
     pipeline
         .clickHouse()
         .execute(
@@ -108,6 +109,7 @@ class ReplayIT {
     orders.insert("{_id: -1, n: 0}").awaitLoaded();
 
     assertThat(table.storage().property("create_table_query")).contains("INDEX by_n", "ZSTD(7)");
+    assertThat(table.storage().property("comment")).isEqualTo("the shop's orders");
     seen.whereId(-1).awaitRows("uniqExact(_id)", "1");
     assertThat(pipeline.clickHouse().rows("SHOW TABLES FROM " + pipeline.name()))
         .noneMatch(name -> name.contains("__rebuild"));
@@ -124,12 +126,41 @@ class ReplayIT {
     assertThat(copy.count()).isEqualTo(orders.driver().countDocuments());
     copy.awaitEqualTo(orders);
     assertThat(table.whereId(5000).rows("padding")).containsExactly("spoilt");
+
+    pipeline
+        .clickHouse()
+        .execute(
+            "INSERT INTO " + copy.storage().sql() + " (_id, _source) VALUES ('1', 'other.orders')");
+    assertThat(
+            pipeline
+                .start("replay", table.routedName(), "--into", copy.routedName())
+                .awaitExit(1)
+                .output())
+        .contains("other.orders", "would lose them");
   }
 
   @Test
   @Order(4)
-  void replayAppliesChangedRouteOptions() {
+  void runningLoadFollowsOptionsThatOnlyTheReplaysFileHas() {
     prices.awaitLoaded();
+    pipeline
+        .start(
+            pipeline
+                .file()
+                .copy()
+                .route(prices, "order-by: [state]", "columns: {state: {from: status}}"),
+            "replay",
+            prices.table().routedName())
+        .awaitExit(0);
+
+    prices.set(1, "{status: 'held'}");
+
+    prices.table().awaitRows("_id, state", "1|held", "2|new");
+  }
+
+  @Test
+  @Order(5)
+  void replayAppliesChangedRouteOptions() {
     load.stop();
     pipeline
         .file()
@@ -139,13 +170,14 @@ class ReplayIT {
 
     assertThat(prices.table().typeOf("total")).isEqualTo("Decimal(18, 2)");
     assertThat(prices.table().storage().property("sorting_key")).startsWith("status");
+    assertThat(prices.table().columns()).doesNotContain("state");
     load = pipeline.load();
     prices.set(1, "{status: 'paid'}");
     prices.table().awaitRows("_id, status, total", "1|paid|19.99", "2|new|5");
   }
 
   @Test
-  @Order(5)
+  @Order(6)
   void compactedTopicAloneRebuildsADroppedTable() {
     orders.update("{_id: {$mod: [10, 0]}}", "{$set: {n: 0.5, note: 'late'}}");
     orders.delete("{_id: {$mod: [10, 1]}}");

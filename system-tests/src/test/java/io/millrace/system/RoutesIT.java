@@ -35,7 +35,9 @@ class RoutesIT {
   private final Source byTime = pipeline.source("by_time");
   private final Source versioned = pipeline.source("versioned");
   private final Source narrow = pipeline.source("narrow");
+  private final Source regional = pipeline.source("regional");
   private final Map<Table, String> ownTables = new HashMap<>();
+  private Job run;
 
   @BeforeAll
   void start() {
@@ -64,9 +66,10 @@ class RoutesIT {
         .route(accessLogs, "deletes: ignore", "columns: {create_date: {from: c_d}}")
         .route(plain, "deletes: ignore")
         .route(byTime, "deletes: ignore")
+        .route(regional, "order-by: [region]")
         .route(versioned)
         .route(narrow, "deletes: ignore");
-    pipeline.run();
+    run = pipeline.run();
     pipeline.awaitCaptured();
   }
 
@@ -92,6 +95,16 @@ class RoutesIT {
     kept.insert("{_id: 3, n: 3}");
 
     kept.table().awaitRows("_id, n", "1|1", "2|2", "3|3");
+  }
+
+  @Test
+  void tableWaitsForTheFieldThatItIsSortedByAndSaysSo() {
+    regional.insert("{_id: 1, n: 1}");
+    pipeline.awaitOutput(run, "Cannot make the table " + regional.table().routedName(), "'region'");
+
+    regional.insert("{_id: 2, region: 'north'}");
+
+    regional.table().awaitRows("_id, region", "1|NULL", "2|north");
   }
 
   @Test
@@ -134,6 +147,8 @@ class RoutesIT {
     plain.insert("{_id: ObjectId('" + HEX + "'), n: 5}");
 
     plain.table().awaitRows("_id, n", HEX + "|5");
+    assertThat(pipeline.start("replay", plain.table().routedName()).awaitExit(1).output())
+        .contains("would repeat them");
   }
 
   @Test

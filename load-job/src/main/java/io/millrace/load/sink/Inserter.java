@@ -6,6 +6,7 @@ import io.millrace.load.clickhouse.Refusal;
 import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.row.Layout;
 import io.millrace.load.table.Catalog;
+import io.millrace.load.table.Ddl;
 import io.millrace.load.table.Markers;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.Tables;
@@ -132,7 +133,10 @@ final class Inserter implements AutoCloseable {
                   throw Tables.replaced(layout.table().destination());
                 }
                 throw new IOException(
-                    layout.table().storage() + " does not take an insert: " + refusal.getMessage(),
+                    layout.table().storage()
+                        + (Ddl.isPause(refusal)
+                            ? " is held for a moment by a replay"
+                            : " does not take an insert: " + refusal.getMessage()),
                     refusal);
               }
             });

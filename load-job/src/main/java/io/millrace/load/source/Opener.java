@@ -13,6 +13,7 @@ import io.millrace.load.table.Tables;
 import io.millrace.schemas.Finding;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Patience;
 import io.millrace.schemas.Preflight;
 import io.millrace.schemas.control.Reporter;
 import io.millrace.schemas.control.TopicEntry;
@@ -65,6 +66,7 @@ final class Opener {
   private Map<String, Opening> openings = Map.of();
   private boolean checked;
   private boolean changed;
+  private boolean settled;
   private long verifiedAtMillis;
   private long verifiedAtStart;
   private volatile Optional<String> problem = Optional.empty();
@@ -87,6 +89,10 @@ final class Opener {
       Preflight.await(this::checks);
       checked = true;
     }
+    if (settled) {
+      // A look costs in proportion to the topics, so with many it comes less often.
+      Patience.sleep(Math.min(LOOK_MILLIS, topics.size()));
+    }
     servers.control().refresh();
     Map<Namespace, TopicEntry> announced = servers.topics();
     if (!announced.equals(topics)) {
@@ -107,6 +113,7 @@ final class Opener {
         open(table.getKey(), table.getValue());
       }
     }
+    settled = !changed;
     if (changed) {
       openings = openings();
       changed = false;

@@ -52,6 +52,7 @@ final class Watcher implements AutoCloseable {
 
   void look() {
     progress.logIfDue();
+    servers.control().refresh();
     Collection<TopicEntry> topics = servers.topics().values();
     if (topics.isEmpty()) {
       return;

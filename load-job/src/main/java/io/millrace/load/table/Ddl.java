@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.Refusal;
 import io.millrace.load.clickhouse.Sql;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.Names;
@@ -198,6 +199,11 @@ public record Ddl(@Nullable String cluster) {
   public String pause(TableName storage, long untilSeconds) {
     return alter(
         storage, "ADD CONSTRAINT " + PAUSE + " CHECK toUnixTimestamp(now()) > " + untilSeconds);
+  }
+
+  /** Whether an insert was refused because of {@link #pause}. */
+  public static boolean isPause(Refusal refusal) {
+    return refusal.detail().startsWith("Constraint `" + PAUSE + "`");
   }
 
   public String resume(TableName storage) {

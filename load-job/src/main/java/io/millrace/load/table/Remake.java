@@ -42,13 +42,17 @@ record Remake(Table old, Inference inference, boolean frozen) {
     int settings = Sql.find(engine, " SETTINGS ");
     String keys = settings < 0 ? engine : engine.substring(0, settings);
     int ttl = Sql.find(keys, " TTL ");
+    int comment = Sql.find(definition, " COMMENT ");
     return ddl.createTable(
-        old.destination().rebuild(),
-        columns,
-        elements,
-        Stamp.fresh(now),
-        settings < 0 ? List.of() : Sql.split(engine.substring(settings + " SETTINGS ".length())),
-        ttl < 0 || before.ttl() != null ? null : keys.substring(ttl + " TTL ".length()));
+            old.destination().rebuild(),
+            columns,
+            elements,
+            Stamp.fresh(now),
+            settings < 0
+                ? List.of()
+                : Sql.split(engine.substring(settings + " SETTINGS ".length())),
+            ttl < 0 || before.ttl() != null ? null : keys.substring(ttl + " TTL ".length()))
+        + (comment < 0 ? "" : definition.substring(comment));
   }
 
   /** A retyped column keeps its place, and a frozen table gains only what its route declares. */

@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
+import java.net.URI;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -27,6 +29,7 @@ class RoutesIT {
       """;
 
   @AutoClose private final Pipeline pipeline = new Pipeline("routes");
+  @AutoClose private final Proxy deadHost = new Proxy(pipeline.clickHouse().url());
   private final Source kept = pipeline.source("kept");
   private final Source expiring = pipeline.source("expiring");
   private final Source shaped = pipeline.source("shaped");
@@ -56,8 +59,11 @@ class RoutesIT {
         "{_id: ObjectId('"
             + HEX
             + "'), device_id: 'd1', url: '/a', ip: '192.0.2.1', c_d: ISODate('2024-03-01T16:30:00Z')}");
+    deadHost.cut();
     pipeline
         .file()
+        .clickHouseAt(
+            deadHost.address() + "," + URI.create(pipeline.clickHouse().url()).getAuthority())
         .route(kept, "deletes: ignore")
         .route(expiring, "ttl: toDateTime(assumeNotNull(at)) + INTERVAL 1 YEAR")
         .route(
@@ -105,6 +111,13 @@ class RoutesIT {
     regional.insert("{_id: 2, region: 'north'}");
 
     regional.table().awaitRows("_id, region", "1|NULL", "2|north");
+  }
+
+  @Test
+  void hostThatIsDownIsPassedOver() {
+    pipeline.source(Pipeline.PULSE).awaitLoaded();
+
+    assertThat(deadHost.refusals()).isPositive();
   }
 
   @Test

@@ -24,8 +24,7 @@ public record Layout(Table table, List<Slot> slots, Dates dates) {
    * @param type as it is sent, which is Nullable where NULL stands for the column's default
    * @param path the field of a {@link Role#FIELD}
    */
-  public record Slot(
-      String name, ColumnType type, boolean hasDefault, Role role, FieldPath path, Fitter fitter) {
+  public record Slot(String name, ColumnType type, Role role, FieldPath path, Fitter fitter) {
     boolean isInferred() {
       return fitter.origin() == Fitter.Origin.INFERRED;
     }
@@ -56,9 +55,7 @@ public record Layout(Table table, List<Slot> slots, Dates dates) {
           table.isUsersOwn()
               ? Fitter.Origin.USERS_TABLE
               : declared ? Fitter.Origin.DECLARED : Fitter.Origin.INFERRED;
-      slots.add(
-          new Slot(
-              column.name(), type, column.hasDefault(), role, path, new Fitter(dates, origin)));
+      slots.add(new Slot(column.name(), type, role, path, new Fitter(dates, origin)));
     }
     return new Layout(table, List.copyOf(slots), dates);
   }

@@ -69,7 +69,7 @@ public final class RowPlan {
     this(layout, shape, collection, misfitCounter, true);
   }
 
-  RowPlan(
+  private RowPlan(
       Layout layout,
       Shape.Document shape,
       Namespace collection,

@@ -36,7 +36,7 @@ final class Containment {
     if (Values.isNumber(part) && Values.isNumber(whole)) {
       BigDecimal one = Values.decimal(part);
       BigDecimal other = Values.decimal(whole);
-      return one == null || other == null
+      return (one == null || other == null)
           ? Double.compare(Values.nearestDouble(part), Values.nearestDouble(whole)) == 0
           : one.compareTo(other) == 0;
     }

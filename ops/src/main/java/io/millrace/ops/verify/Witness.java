@@ -13,7 +13,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.bson.BsonDocument;
+import org.bson.BsonNull;
 import org.bson.BsonTimestamp;
+import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,8 +54,8 @@ final class Witness {
           // A drop or a rename.
           return key -> true;
         } else if (event != null && reached <= end) {
-          written.add(
-              asInTable.apply(DocumentKey.of(event.getDocument("documentKey").get(Names.ID))));
+          BsonValue id = event.getDocument("documentKey").get(Names.ID, BsonNull.VALUE);
+          written.add(asInTable.apply(DocumentKey.of(id)));
           deadline = System.currentTimeMillis() + WAIT_MILLIS;
         } else if (reached >= end) {
           return written::contains;

@@ -53,7 +53,7 @@ public final class Job implements AutoCloseable {
             .redirectOutput(stdout.toFile())
             .redirectError(stderr.toFile());
     builder.environment().put("MILLRACE_NO_BUILD", "1");
-    builder.environment().put("MILLRACE_JAVA_OPTS", JAVA_OPTIONS);
+    builder.environment().put("MILLRACE_JAVA_OPTS", ClassArchive.optionsToUse());
     builder.environment().putAll(environment);
     try {
       return new Job(String.join(" ", arguments), builder.start(), stdout, stderr);

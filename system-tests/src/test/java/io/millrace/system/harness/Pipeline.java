@@ -150,7 +150,7 @@ public final class Pipeline implements AutoCloseable {
   }
 
   public void limitHeap(int mebibytes) {
-    setEnvironment("MILLRACE_JAVA_OPTS", Job.JAVA_OPTIONS + " -Xmx" + mebibytes + "m");
+    setEnvironment("MILLRACE_JAVA_OPTS", ClassArchive.optionsToUse() + " -Xmx" + mebibytes + "m");
   }
 
   /** Has later launches use another launcher than the checkout's. */

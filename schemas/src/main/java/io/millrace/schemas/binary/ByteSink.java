@@ -1,18 +1,13 @@
 package io.millrace.schemas.binary;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.io.OutputStream;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 
 /** A growing buffer with the primitives of Avro and of ClickHouse's formats. Not thread-safe. */
 public final class ByteSink {
-  static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, LITTLE_ENDIAN);
-  static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, LITTLE_ENDIAN);
 
   private byte[] bytes = new byte[16];
   private int size;
@@ -48,19 +43,21 @@ public final class ByteSink {
 
   public void int32(int value) {
     reserve(4);
-    INT.set(bytes, size, value);
+    int32At(size, value);
     size += 4;
   }
 
   /** Fills in a length that was not known when its place was written. */
   public void int32At(int position, int value) {
-    INT.set(bytes, position, value);
+    bytes[position] = (byte) value;
+    bytes[position + 1] = (byte) (value >> 8);
+    bytes[position + 2] = (byte) (value >> 16);
+    bytes[position + 3] = (byte) (value >> 24);
   }
 
   public void int64(long value) {
-    reserve(8);
-    LONG.set(bytes, size, value);
-    size += 8;
+    int32((int) value);
+    int32((int) (value >> 32));
   }
 
   /** An unsigned number, seven bits to a byte. */
@@ -108,7 +105,11 @@ public final class ByteSink {
 
   private void reserve(int more) {
     if (more > bytes.length - size) {
-      bytes = Arrays.copyOf(bytes, Math.max(size + more, bytes.length * 2));
+      grow(more);
     }
+  }
+
+  private void grow(int more) {
+    bytes = Arrays.copyOf(bytes, Math.max(size + more, bytes.length * 2));
   }
 }

@@ -51,11 +51,15 @@ public final class ByteSource {
   }
 
   public static long int64(byte[] bytes, int at) {
-    return (long) ByteSink.LONG.get(bytes, at);
+    return (int32(bytes, at) & 0xFFFFFFFFL) | (long) int32(bytes, at + 4) << 32;
   }
 
+  /** By hand, since a VarHandle is many times slower until the optimizing compiler gets to it. */
   public static int int32(byte[] bytes, int at) {
-    return (int) ByteSink.INT.get(bytes, at);
+    return (bytes[at] & 0xFF)
+        | (bytes[at + 1] & 0xFF) << 8
+        | (bytes[at + 2] & 0xFF) << 16
+        | bytes[at + 3] << 24;
   }
 
   public long varint() {

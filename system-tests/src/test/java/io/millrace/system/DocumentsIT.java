@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -347,5 +348,11 @@ class DocumentsIT {
 
     names.awaitLoaded();
     assertThat(names.table().storage().property("create_table_query")).contains("ZSTD(7)");
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void verifyTakesEveryOneOfTheseForEqual() {
+    pipeline.start("verify").awaitExit(0);
   }
 }

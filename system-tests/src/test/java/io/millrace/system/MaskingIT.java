@@ -158,4 +158,10 @@ class MaskingIT {
 
     renamed.table().awaitIds("1", "3", "4", "5", "7");
   }
+
+  @Test
+  @Order(8)
+  void verifyKnowsTheRulesOfARenamedCollection() {
+    pipeline.start("verify").awaitExit(0);
+  }
 }

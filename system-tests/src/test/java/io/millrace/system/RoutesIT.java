@@ -14,6 +14,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** Route options, and tables that the user made. */
@@ -226,5 +227,27 @@ class RoutesIT {
       assertThat(refused.output())
           .contains(orders.table().routedName(), "deletes: ignore", "ReplacingMergeTree");
     }
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void verifyHonoursEachOptionAndStillFindsDamage() {
+    pipeline.start("verify").awaitExit(0);
+
+    expiring.table().storage().alter("DELETE WHERE _id = '2'");
+    shaped.table().storage().alter("UPDATE town = 'Rome' WHERE 1");
+    plain.table().alter("UPDATE n = 6 WHERE 1");
+    versioned.table().alter("DELETE WHERE _id = '2' AND gone = 1");
+    pipeline
+        .clickHouse()
+        .execute("INSERT INTO %s VALUES ('2', 'new', 1, 0)".formatted(versioned.table().sql()));
+
+    assertThat(pipeline.start("verify").awaitExit(1).output().replaceAll(" +", " "))
+        .contains(
+            "missing _id 2 (number)",
+            "differing _id 1 (number), in address.city",
+            "differing _id " + HEX,
+            "extra _id 2",
+            "4 difference(s)");
   }
 }

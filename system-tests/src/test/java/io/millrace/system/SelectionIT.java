@@ -8,6 +8,7 @@ import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.PipelineFile;
 import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Table;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -18,8 +19,9 @@ import org.junit.jupiter.params.provider.FieldSource;
 
 /** Which collections a file selects, and what their topics and tables are called. */
 class SelectionIT {
+  private static final String LONG = "long".repeat(50);
   private static final List<String> SELECTED =
-      List.of("orders.v2", "orders_v2", "2025 log", "заказы", "long".repeat(50));
+      List.of("orders.v2", "orders_v2", "2025 log", "заказы", LONG);
 
   @AutoClose private final Pipeline pipeline = new Pipeline("selection");
   private final String shop = "shop-eu-" + pipeline.name();
@@ -46,11 +48,21 @@ class SelectionIT {
   @FieldSource("SELECTED")
   void collectionOfAnyNameGetsItsOwnTable(String name) {
     Source source = pipeline.source(shop, name);
-    source.table().awaitRows("_id, home, _source", "1|" + name + "|" + shop + "." + name);
+    Table table = name.equals(LONG) ? shortenedTable() : source.table();
+    table.awaitRows("_id, home, _source", "1|" + name + "|" + shop + "." + name);
 
     source.insert("{_id: 2}").delete(1);
 
-    source.table().awaitIds("2");
+    table.awaitIds("2");
+  }
+
+  /** ClickHouse names a file after each table, so it cannot take the longest names whole. */
+  private Table shortenedTable() {
+    String views =
+        "SELECT name FROM system.tables WHERE database = '%s' AND engine = 'View' AND name LIKE 'longlong%%'"
+            .formatted(shop);
+    pipeline.await("the table", () -> assertThat(pipeline.clickHouse().rows(views)).hasSize(1));
+    return pipeline.source(shop, pipeline.clickHouse().value(views)).table();
   }
 
   @Test

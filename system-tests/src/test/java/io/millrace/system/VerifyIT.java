@@ -5,11 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.system.harness.Background;
 import io.millrace.system.harness.Churn;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Kafka;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.kafka.common.IsolationLevel;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
@@ -28,7 +31,7 @@ class VerifyIT {
         "{_id: '3', total: 'misfit'}",
         "{_id: {a: 1}}",
         "{_id: ObjectId('65a1b2c3d4e5f60718293a4b')}");
-    busy.fill(2000, 0);
+    busy.fill(2000, 0).insert("{_id: 'hot', n: 0}");
     pipeline.run();
     pipeline.awaitCaptured();
     orders.awaitLoaded();
@@ -40,14 +43,24 @@ class VerifyIT {
   void liveWritesRaiseNoFalseAlarm() {
     Churn churn = new Churn(busy, 2000);
     JsonNode report;
-    try (Background writer = new Background(unused -> churn.round())) {
+    try (Background writer = new Background(unused -> churn.round());
+        Background hot = new Background(unused -> flipBack())) {
       report = pipeline.start("verify", "--json").awaitExit(0).json();
       assertThat(writer.steps()).isGreaterThan(10);
+      assertThat(hot.steps()).isGreaterThan(10);
     }
 
     assertThat(report.path("equal").asBoolean()).isTrue();
     assertThat(report.path("tables").findValuesAsText("collection"))
         .contains(orders.namespace(), busy.namespace());
+  }
+
+  /** Two reads of these documents would often agree, while their rows show what was between. */
+  private void flipBack() {
+    busy.insert("{_id: 'brief'}");
+    busy.update("{_id: 'hot'}", "{$set: {n: 1}}");
+    busy.delete("{_id: 'brief'}");
+    busy.update("{_id: 'hot'}", "{$set: {n: 0}}");
   }
 
   @Test
@@ -88,6 +101,23 @@ class VerifyIT {
 
     pipeline.start("verify", orders.namespace(), "--repair").awaitExit(0);
 
+    orders.awaitLoaded();
+  }
+
+  @Test
+  @Order(4)
+  void repairReadsAgainWhatKafkaHasWrongToo() {
+    orders.set(0, "{total: 12}");
+    orders.awaitLoaded();
+    Kafka kafka = pipeline.kafka();
+    kafka.resend(kafka.read(orders.topic().name(), IsolationLevel.READ_COMMITTED).get(0));
+    orders.table().whereId(0).awaitRows("total", "10");
+    Table rows = orders.table().storage();
+    pipeline.clickHouse().execute("INSERT INTO %s (_id) VALUES ('ghost')".formatted(rows.sql()));
+
+    Job repair = pipeline.start("verify", orders.namespace(), "--repair").awaitExit(0);
+
+    assertThat(repair.output()).contains("resync", "Mended 2 row(s)");
     orders.awaitLoaded();
   }
 }

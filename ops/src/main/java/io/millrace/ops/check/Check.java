@@ -37,6 +37,7 @@ public record Check(
     if (pipeline.sinkSection() != null) {
       findings.addAll(
           LoadChecks.run(pipeline, previews.map(Previews::collections).orElse(Set.of())));
+      previews.ifPresent(it -> findings.addAll(it.unknownSortColumns()));
     }
     boolean ok = passes(findings);
     return new Check(

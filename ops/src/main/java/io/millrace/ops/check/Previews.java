@@ -5,8 +5,11 @@ import io.millrace.capture.topics.Masks;
 import io.millrace.load.Destination;
 import io.millrace.load.Routing;
 import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.column.Inference;
 import io.millrace.load.table.Catalog;
+import io.millrace.load.table.ColumnPlan;
 import io.millrace.load.table.Tables;
+import io.millrace.schemas.Finding;
 import io.millrace.schemas.Namespace;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.control.ControlTopic;
@@ -61,6 +64,30 @@ final class Previews {
 
   Set<Namespace> collections() {
     return shapes.keySet();
+  }
+
+  /** Load cannot make a table until its sorting key's columns are known, so a typo holds it up. */
+  List<Finding> unknownSortColumns() {
+    List<Finding> findings = new ArrayList<>();
+    new Routing(pipeline)
+        .byTable(shapes.keySet())
+        .forEach(
+            (table, names) -> {
+              ColumnPlan plan =
+                  new ColumnPlan(new Inference(pipeline.job().zone()), table.options());
+              List<String> unknown = new ArrayList<>(table.options().orderBy());
+              unknown.removeIf(term -> !term.matches("\\w+"));
+              plan.grow(plan.first(), names.stream().map(shapes::get).toList())
+                  .forEach(column -> unknown.remove(column.name()));
+              for (String column : unknown) {
+                findings.add(
+                    Finding.warning(
+                        table.name().toString(),
+                        "order-by names %s, which no document seen so far has.".formatted(column),
+                        "Correct it, or give the column a type under the route's columns."));
+              }
+            });
+    return findings;
   }
 
   /** A table that several collections feed has its DDL under the first. */

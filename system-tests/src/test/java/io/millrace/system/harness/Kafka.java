@@ -148,6 +148,16 @@ public final class Kafka implements AutoCloseable {
     }
   }
 
+  /** Appends a copy of a record, which makes it the last of its key again. */
+  public void resend(ConsumerRecord<byte[], byte[]> old) {
+    try (var producer = producer(Map.of())) {
+      get(
+          producer.send(
+              new ProducerRecord<>(
+                  old.topic(), old.partition(), old.key(), old.value(), old.headers())));
+    }
+  }
+
   /** Appends to each partition a record that no reader of committed records will see. */
   void appendAborted(String topic) {
     byte[] filler = "aborted".getBytes(UTF_8);

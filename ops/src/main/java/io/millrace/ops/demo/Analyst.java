@@ -64,6 +64,7 @@ final class Analyst {
           send(
               question.sql()
                   + "SETTINGS output_format_pretty_row_numbers = 0, output_format_pretty_color = 0"
+                  + ", output_format_pretty_single_large_number_tip_threshold = 0"
                   + " FORMAT PrettyCompactMonoBlock");
       if (answer.statusCode() != OK) {
         throw new MillraceException(

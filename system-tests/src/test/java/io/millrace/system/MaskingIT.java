@@ -8,6 +8,7 @@ import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.PipelineFile;
 import io.millrace.system.harness.Source;
+import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.IsolationLevel;
 import org.junit.jupiter.api.AfterEach;
@@ -163,5 +164,20 @@ class MaskingIT {
   @Order(8)
   void verifyKnowsTheRulesOfARenamedCollection() {
     pipeline.start("verify").awaitExit(0);
+  }
+
+  @Test
+  @Order(9)
+  void runbooksPurgeRemovesAFieldFromKafkaAndClickHouse() {
+    run.stop();
+    pipeline.file().transform(notes.namespace(), "exclude: [text]");
+    pipeline.kafka().delete(List.of(notes.topic().name()));
+    pipeline.clickHouse().execute("DROP VIEW " + notes.table().sql());
+    notes.table().storage().drop();
+
+    run = pipeline.run();
+
+    notes.table().awaitRows("_id, text, _extra", "1|NULL|");
+    assertThat(notes.topic().events()).extracting(event -> event.text("after.text")).containsOnly("null");
   }
 }

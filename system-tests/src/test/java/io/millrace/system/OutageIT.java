@@ -23,8 +23,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Kafka, the registry or ClickHouse is killed or frozen under the running jobs, and returns. */
 @Isolated
 class OutageIT {
-  /** Longer than Kafka's delivery time-out, which is the longest. */
-  private static final Duration PAST_EVERY_TIMEOUT = Duration.ofSeconds(150);
+  /** Longer than load waits for an answer from ClickHouse, which is the longest. */
+  private static final Duration PAST_EVERY_TIMEOUT = Duration.ofSeconds(210);
 
   private final Stack stack = SharedServers.get().processes();
   @AutoClose private final Pipeline pipeline = new Pipeline("outage");

@@ -1,4 +1,4 @@
-# Alerts for both Millrace jobs. docs/runbook.md has a section named after each.
+# Alerts for both Millrace jobs. docs/runbook.md has the fix for each.
 groups:
   - name: millrace
     rules:

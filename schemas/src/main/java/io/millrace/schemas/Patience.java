@@ -22,6 +22,9 @@ public final class Patience implements AutoCloseable {
   private static final long MAX_PAUSE_MILLIS = 2_000;
   private static final long LOG_EVERY_MILLIS = 30_000;
 
+  /** By server, and shared, since every part of a job meets the same outage. */
+  private static final Map<String, Long> LOGGED_AT = new ConcurrentHashMap<>();
+
   private record Wait(String server, long sinceMillis, @Nullable String error) {}
 
   private final Map<Thread, Wait> waits = new ConcurrentHashMap<>();
@@ -61,12 +64,12 @@ public final class Patience implements AutoCloseable {
     Thread thread = Thread.currentThread();
     long since = System.currentTimeMillis();
     Wait outer = waits.put(thread, new Wait(server, since, null));
-    long loggedAt = 0;
+    boolean logged = false;
     try {
       for (long pause = 50; ; pause = Math.min(pause * 2, MAX_PAUSE_MILLIS)) {
         try {
           T result = call.call();
-          if (loggedAt > 0) {
+          if (logged && LOGGED_AT.remove(server) != null) {
             LOG.info("{} answers again", server);
           }
           return result;
@@ -83,9 +86,9 @@ public final class Patience implements AutoCloseable {
                 "Gave up on %s: %s. Run `millrace check`.".formatted(server, error), e);
           }
           waits.put(thread, new Wait(server, since, error));
-          if (pause > 100 && now - loggedAt > LOG_EVERY_MILLIS) {
+          if (pause > 100 && isTurnToLog(server, now)) {
             LOG.warn("Waiting for {}: {}", server, error);
-            loggedAt = now;
+            logged = true;
           }
           sleep(pause);
         }
@@ -93,6 +96,14 @@ public final class Patience implements AutoCloseable {
     } finally {
       restore(thread, outer);
     }
+  }
+
+  private static synchronized boolean isTurnToLog(String server, long now) {
+    boolean due = now - LOGGED_AT.getOrDefault(server, 0L) > LOG_EVERY_MILLIS;
+    if (due) {
+      LOGGED_AT.put(server, now);
+    }
+    return due;
   }
 
   /** Makes a call that cannot be repeated, and shows it as a problem if it hangs. */

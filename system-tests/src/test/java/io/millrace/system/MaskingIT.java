@@ -178,6 +178,8 @@ class MaskingIT {
     run = pipeline.run();
 
     notes.table().awaitRows("_id, text, _extra", "1|NULL|");
-    assertThat(notes.topic().events()).extracting(event -> event.text("after.text")).containsOnly("null");
+    assertThat(notes.topic().events())
+        .extracting(event -> event.text("after.text"))
+        .containsOnly("null");
   }
 }

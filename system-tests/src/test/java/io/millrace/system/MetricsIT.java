@@ -32,6 +32,7 @@ class MetricsIT {
   private final Prometheus prometheus = Prometheus.start(Project.newFolder("prometheus"), ALERTS);
 
   @AutoClose private final Pipeline pipeline = new Pipeline("metrics");
+  @AutoClose private final Proxy mongo = pipeline.proxyMongo();
   @AutoClose private final Proxy clickHouse = pipeline.proxyClickHouse();
   private final Source orders = pipeline.source("orders");
   private final long beganMillis = System.currentTimeMillis();
@@ -40,7 +41,20 @@ class MetricsIT {
   void start() {
     orders.withImages().fill(10, 0);
     pipeline.file().pipeline("metrics.port", prometheus.scrapedPort());
+    mongo.cut();
     pipeline.run();
+  }
+
+  @Test
+  @Order(0)
+  void captureThatCannotStartIsStuck() {
+    pipeline.awaitTrue("capture to be turned away", () -> mongo.refusals() > 3);
+
+    awaitSeries("ALERTS{alertname='MillraceStuck', job_name=~'.*capture'}");
+  }
+
+  private void write() {
+    mongo.heal();
     pipeline.awaitCaptured();
     orders.insert("{_id: 10, n: 1}", "{_id: 11, n: 1}", "{_id: 12, n: 'a misfit'}");
     orders.update("{_id: {$lt: 2}}", "{$inc: {n: 1}}");
@@ -51,6 +65,8 @@ class MetricsIT {
   @Test
   @Order(1)
   void countsAreThoseOfTheWrites() {
+    write();
+
     awaitSum(ofOrders("numReads"), 10);
     awaitSum(ofOrders("numCreates"), 3);
     awaitSum(ofOrders("numUpdates"), 2);
@@ -110,7 +126,7 @@ class MetricsIT {
         .forEach(this::awaitSeries);
 
     assertThat(json(prometheus.rules()).findValuesAsText("health")).containsOnly("ok");
-    assertThat(query("ALERTS{severity='critical'}")).isEmpty();
+    awaitSeries("absent(ALERTS{severity='critical'})");
   }
 
   @Test

@@ -16,6 +16,7 @@ import io.millrace.schemas.kafka.KafkaChecks;
 import io.millrace.schemas.pipeline.Pipeline;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.jspecify.annotations.Nullable;
@@ -52,6 +53,8 @@ final class Supervisor implements AutoCloseable {
 
   private void run(
       int parallelism, CaptureState saved, BiConsumer<Attempt, Startup.Ready> onReady) {
+    // Checkpoints complete while the checks wait for a server, so nothing else would show it.
+    Attempt.showAsStuck(context.metricGroup());
     Preflight.await(this::checkKafka);
     Attempt opened = Attempt.open(pipeline, Lease.ROLE, 0, 1, context.metricGroup());
     attempt = opened;
@@ -59,7 +62,9 @@ final class Supervisor implements AutoCloseable {
     if (Owner.of(opened.control().refresh())
         .filter(owner -> owner.submission().equals(identity.submission()))
         .isEmpty()) {
+      opened.reporter().alsoStuckWhen(() -> Optional.of("its checks have not passed yet"));
       Preflight.await(() -> CaptureChecks.run(pipeline));
+      opened.reporter().alsoStuckWhen(Optional::empty);
     }
     Startup.Ready ready;
     try (Mongo mongo = Mongo.open(pipeline.source(), opened.patience())) {

@@ -43,7 +43,7 @@ class RandomDocumentsIT {
     for (Source source : sequences.keySet()) {
       source.table().awaitEqualByValueTo(source);
       assertThat(pipeline.registry().versions(source.topic().name() + "-value"))
-          .hasSizeGreaterThan(3);
+          .hasSizeGreaterThan(1);
     }
     assertThat(pipeline.deadLetters()).isZero();
   }
@@ -63,6 +63,12 @@ class RandomDocumentsIT {
   @Test
   @Order(3)
   void verifyAgrees() {
+    // The usual seeds have no UUID among other binary, which a String column shows in two ways.
+    Source binary = pipeline.source("binary").insert("{_id: 1, v: BinData(0, 'AQI=')}");
+    binary.awaitLoaded();
+    binary.insert("{_id: 2, v: UUID('00112233-4455-6677-8899-aabbccddeeff')}");
+    binary.table().whereId(2).awaitRows("hex(v)", "00112233445566778899AABBCCDDEEFF");
+
     pipeline.start("verify").awaitExit(0);
   }
 

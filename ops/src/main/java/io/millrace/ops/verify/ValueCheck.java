@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import org.bson.BsonArray;
 import org.bson.BsonBinary;
+import org.bson.BsonBinarySubType;
 import org.bson.BsonDocument;
 import org.bson.BsonNull;
 import org.bson.BsonValue;
@@ -128,7 +129,7 @@ record ValueCheck(Fitter fitter, boolean keepsMisfits) {
 
   /** Whether each part of the cell is either blank or that part of the nearest value. */
   private static boolean isBlankOr(ColumnType type, BsonValue nearest, BsonValue cell) {
-    if (cell.equals(nearest) || cell.equals(Fitter.blank(type))) {
+    if (cell.equals(nearest) || cell.equals(Fitter.blank(type)) || isBytesOfUuid(cell, nearest)) {
       return true;
     }
     if (type instanceof ColumnType.ArrayOf array) {
@@ -145,6 +146,17 @@ record ValueCheck(Fitter fitter, boolean keepsMisfits) {
                   BsonValue part = nearest.asDocument().get(field.getKey());
                   return inner != null && part != null && isBlankOr(inner, part, field.getValue());
                 });
+  }
+
+  /** A String column that was inferred from other binary shows a UUID's bytes, and not its text. */
+  private static boolean isBytesOfUuid(BsonValue cell, BsonValue nearest) {
+    return cell instanceof BsonBinary bytes
+        && bytes.getData().length == 16
+        && nearest instanceof BsonBinary text
+        && new BsonBinary(BsonBinarySubType.UUID_STANDARD, bytes.getData())
+            .asUuid()
+            .toString()
+            .equals(new String(text.getData(), UTF_8));
   }
 
   private static @Nullable ColumnType typeOf(ColumnType tupleOrMap, String field) {

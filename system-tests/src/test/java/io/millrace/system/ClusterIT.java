@@ -42,6 +42,7 @@ class ClusterIT {
   private int entries;
   private String capture;
   private String load;
+  private String firstSavepoint;
 
   @BeforeAll
   void admit() {
@@ -87,11 +88,11 @@ class ClusterIT {
   void captureUpgradesToAnEditedFileAndMoreSubtasks() {
     try (Background writer = new Background(unused -> write())) {
       awaitWrites(writer);
-      String savepoint = cluster.stop(capture);
+      firstSavepoint = cluster.stop(capture);
       awaitWrites(writer);
       pipeline.file().selectSiblingDatabases().source("username", "millrace_all");
       assertThat(cluster.failures(capture)).isEmpty();
-      capture = upload("capture", captureFile().pipeline("parallelism", 3), savepoint);
+      capture = upload("capture", captureFile().pipeline("parallelism", 3), firstSavepoint);
       awaitLoaded(refunds);
     }
 
@@ -148,7 +149,7 @@ class ClusterIT {
   @Test
   @Order(5)
   @Tag("soak")
-  void jobsOutliveATaskManagerAndResumeFromARetainedCheckpoint() {
+  void jobsOutliveATaskManagerAndResumeFromOlderState() {
     try (Background writer = new Background(unused -> write())) {
       awaitWrites(writer);
       cluster.taskManagers().get(0).restart();
@@ -162,14 +163,16 @@ class ClusterIT {
 
     cluster.cancel(capture);
     pipeline.awaitTrue("the cancellation", () -> cluster.state(capture).equals("CANCELED"));
-    String retained =
-        cluster
-            .get("/jobs/" + capture + "/checkpoints")
-            .at("/latest/completed/external_path")
-            .asText();
+    String retained = cluster.retainedCheckpoint(capture);
     write();
     capture = cluster.run("capture", captureFile(), Map.of(), "--fromSavepoint", retained);
 
+    awaitLoaded(stock, ledger);
+
+    // A rollback to a savepoint from long before repeats nothing either.
+    cluster.stop(capture);
+    write();
+    capture = cluster.run("capture", captureFile(), Map.of(), "--fromSavepoint", firstSavepoint);
     awaitLoaded(stock, ledger);
     assertThat(ledger.topic().events()).hasSize(entries);
   }

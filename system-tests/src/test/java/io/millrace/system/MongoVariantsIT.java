@@ -14,6 +14,7 @@ import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
 import org.bson.BsonDocument;
+import org.bson.Document;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,18 +45,23 @@ class MongoVariantsIT {
         Mongo mongo = Mongo.connect(set.uri());
         Pipeline pipeline = new Pipeline("secondary", mongo)) {
       MongoDatabase database = mongo.client().getDatabase(pipeline.name());
-      database.runCommand(BsonDocument.parse("{profile: 2, filter: {appName: 'millrace'}}"));
-      database.runCommand(BsonDocument.parse("{profile: 1}"));
+      database.runCommand(BsonDocument.parse("{profile: 1, filter: {appName: 'millrace'}}"));
       pipeline.file().source("connection.options", "readPreference=secondary");
 
       snapshotStreamRestartAndRename(pipeline);
 
+      // One read of the test's own shows that the profiler would have seen any other.
+      try (Mongo same = Mongo.connect(set.uri() + "&appName=millrace")) {
+        same.client().getDatabase(pipeline.name()).getCollection("probe").insertOne(new Document());
+        same.client().getDatabase(pipeline.name()).getCollection("probe").find().first();
+      }
       assertThat(
               database
                   .getCollection("system.profile")
                   .find(BsonDocument.parse("{op: {$in: ['query', 'getmore']}}")))
           .as("reads that reached the primary")
-          .isEmpty();
+          .map(read -> read.getString("ns"))
+          .containsExactly(pipeline.name() + ".probe");
     }
   }
 

@@ -100,6 +100,18 @@ public final class Cluster implements AutoCloseable {
     flink(Map.of(), List.of("cancel", id)).awaitExit(0);
   }
 
+  /**
+   * The checkpoint that a job has left on disk. The web UI's can be a few seconds old, and gone.
+   */
+  public String retainedCheckpoint(String id) {
+    List<Path> left =
+        files(folder.resolve("checkpoints").resolve(id)).stream()
+            .filter(file -> file.endsWith("_metadata"))
+            .toList();
+    assertThat(left).hasSize(1);
+    return left.get(0).getParent().toUri().toString();
+  }
+
   public JsonNode get(String path) {
     return Http.get(flink.restUrl() + path);
   }

@@ -47,6 +47,10 @@ final class ChangeStream implements AutoCloseable {
   private final StreamEvent.Names names = new StreamEvent.Names();
   private boolean images;
   private boolean oneDatabase;
+
+  /** Set once an event has been too large, since guarding against that slows every event. */
+  private boolean largeEvents;
+
   private Mark mark;
   private Duration await = Duration.ZERO;
   private StreamEvent partial = new StreamEvent();
@@ -139,7 +143,9 @@ final class ChangeStream implements AutoCloseable {
     } else if (code == HISTORY_LOST || code == TOKEN_NOT_FOUND || code == CAPPED_POSITION_LOST) {
       mark = new Mark(mongo.now(), null);
       return new Poll(List.of(), mark, true);
-    } else if (code == TOO_LARGE && images) {
+    } else if (code == TOO_LARGE && !largeEvents) {
+ largeEvents = true;
+} else if (code == TOO_LARGE && images) {
       LOG.warn("An event is too large for this MongoDB to send with its images; using look-ups");
       images = false;
     } else if (code == Mongo.UNAUTHORIZED
@@ -156,8 +162,7 @@ final class ChangeStream implements AutoCloseable {
   private MongoChangeStreamCursor<RawBsonDocument> open() {
     List<Bson> stages = new ArrayList<>();
     stages.add(Aggregates.match(StreamFilter.of(source.selection())));
-    stages.add(Aggregates.project(Projections.exclude("updateDescription")));
-    if (splitsLargeEvents) {
+    if (largeEvents) {stages.add(Aggregates.project(Projections.exclude("updateDescription")));} if (largeEvents && splitsLargeEvents) {
       stages.add(new BsonDocument("$changeStreamSplitLargeEvent", new BsonDocument()));
     }
     // The deployment's stream is never invalidated, so it is the first choice.

@@ -12,6 +12,10 @@ public record Chunk(
   /** By the chunk's name. */
   public static final Entries<Progress> PROGRESS = new Entries<>("chunk", Progress.class);
 
-  /** How much of a chunk is in Kafka. This is a stored format. */
-  public record Progress(String run, @Nullable String lastId, boolean done) {}
+  /**
+   * How much of a chunk is in Kafka. This is a stored format.
+   *
+   * @param skipped the chunk's collection, if it was taken out of the file before it had been read
+   */
+  public record Progress(String run, @Nullable String lastId, boolean done, @Nullable Namespace skipped) {}
 }

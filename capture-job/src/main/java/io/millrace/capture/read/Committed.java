@@ -1,5 +1,9 @@
 package io.millrace.capture.read;
 
+import io.millrace.schemas.Namespace;
+import java.util.stream.Collectors;
+import java.util.Set;
+import java.util.stream.Stream;
 import io.millrace.schemas.control.Position;
 import java.util.Map;
 
@@ -15,4 +19,10 @@ public record Committed(
     Position position,
     Map<String, Chunk.Progress> chunks,
     Map<String, Integer> whole,
-    Map<String, String> answers) {}
+    Map<String, String> answers) {
+
+  /** The collections whose snapshot was cut short, because the file stopped selecting them. */
+  Set<Namespace> skipped() {
+    return chunks.values().stream().flatMap(chunk -> Stream.ofNullable(chunk.skipped())).collect(Collectors.toSet());
+  }
+}

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.bson.BsonDocument;
 import org.slf4j.Logger;
@@ -47,7 +48,7 @@ public final class StreamReader implements AutoCloseable {
   private final Reading reading;
   private final Selection selection;
   private final TopicKeeper keeper;
-  private final ChangeStream stream;
+  private final ReadAhead stream;
   private final Resyncs resyncs;
   private final StreamFigures figures;
   private final Map<Namespace, TopicEntry> topics = new HashMap<>();
@@ -65,15 +66,17 @@ public final class StreamReader implements AutoCloseable {
     String token = noted.token();
     mark = new Mark(noted.clusterTime(), token == null ? null : BsonDocument.parse(token));
     Selection earlier = new Selection(patterns(noted.databases()), patterns(noted.collections()));
-    stream = new ChangeStream(reading.mongo(), reading.source(), mark, !earlier.equals(selection));
+    stream = new ReadAhead(new ChangeStream(reading.mongo(), reading.source(), mark, !earlier.equals(selection)));
     resyncs = new Resyncs(reading);
     figures = new StreamFigures(reading);
     requests = new HashMap<>(reading.committed().answers());
     batch = reading.newBatch();
     reading.attempt().control().refresh();
+    // Once the stream has a position, that says what was selected and what is still owed.
+    Set<Namespace> skipped = token == null ? reading.committed().skipped() : Set.of();
     for (TopicEntry topic : TopicKeeper.selected(reading.attempt())) {
       Position.Resync unfinished = noted.resyncs().get(topic.namespace().toString());
-      if (!earlier.includes(topic.namespace())) {
+      if (!earlier.includes(topic.namespace()) || skipped.contains(topic.namespace())) {
         resyncs.start(topic, "it was added to the pipeline file");
       } else if (unfinished != null && unfinished.generation() == topic.generation()) {
         resyncs.resume(topic, unfinished);
@@ -95,6 +98,10 @@ public final class StreamReader implements AutoCloseable {
       resyncAll();
     }
     List<StreamEvent> events = poll.events();
+    boolean behind = events.size() >= Math.min(SMALL_BATCH, reading.source().pollBatchSize());
+    if (behind && !resyncing) {
+      stream.start(reading.source().pollAwait());
+    }
     if (!events.isEmpty()) {
       reading.reads().seen(events.get(events.size() - 1).clusterTime());
     }
@@ -112,9 +119,7 @@ public final class StreamReader implements AutoCloseable {
     if (resyncs.isActive()) {
       resyncs.step(batch, mark.clusterTime(), events.isEmpty());
       emit();
-    } else if (!events.isEmpty()
-        && events.size() < SMALL_BATCH
-        && events.size() < reading.source().pollBatchSize()) {
+    } else if (!events.isEmpty() && !behind) {
       Patience.sleep(LINGER_MILLIS);
     }
   }

@@ -1,0 +1,58 @@
+package io.millrace.capture.read;
+
+import io.millrace.schemas.Background;
+import java.time.Duration;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets MongoDB make the stream's next batch while this one is worked on. In a backlog the server's
+ * one thread is the limit, so it should never wait.
+ */
+final class ReadAhead implements AutoCloseable {
+  private final ChangeStream stream;
+  private final ExecutorService thread =
+      Executors.newSingleThreadExecutor(
+          work -> {
+            Thread daemon = new Thread(work, "millrace-stream");
+            daemon.setDaemon(true);
+            return daemon;
+          });
+  private @Nullable Future<ChangeStream.Poll> started;
+
+  ReadAhead(ChangeStream stream) {
+    this.stream = stream;
+  }
+
+  /** Asks for the batch that the next {@link #poll} returns. */
+  void start(Duration longest) {
+    started = thread.submit(() -> stream.poll(longest));
+  }
+
+  ChangeStream.Poll poll(Duration longest) {
+    if (started == null) {
+      return stream.poll(longest);
+    }
+    try {
+      ChangeStream.Poll poll = started.get();
+      started = null;
+      return poll;
+    } catch (ExecutionException e) {
+      throw Background.unchecked(e.getCause() == null ? e : e.getCause());
+    } catch (InterruptedException e) {
+      throw Background.unchecked(e);
+    }
+  }
+
+  /** A cursor that is in use is left to end with its client. */
+  @Override
+  public void close() {
+    thread.shutdownNow();
+    if (started == null) {
+      stream.close();
+    }
+  }
+}

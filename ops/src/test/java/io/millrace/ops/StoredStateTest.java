@@ -86,7 +86,7 @@ class StoredStateTest {
     assertThat(entry(release, new Entries<>("owner", Owner.class), "capture").run())
         .isEqualTo(position.run());
     assertThat(entry(release, Chunk.PROGRESS, "PIPELINE.stock:0"))
-        .isEqualTo(new Chunk.Progress(position.run(), null, true));
+        .isEqualTo(new Chunk.Progress(position.run(), null, true, null));
   }
 
   @ParameterizedTest

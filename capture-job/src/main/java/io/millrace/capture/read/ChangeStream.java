@@ -144,8 +144,8 @@ final class ChangeStream implements AutoCloseable {
       mark = new Mark(mongo.now(), null);
       return new Poll(List.of(), mark, true);
     } else if (code == TOO_LARGE && !largeEvents) {
- largeEvents = true;
-} else if (code == TOO_LARGE && images) {
+      largeEvents = true;
+    } else if (code == TOO_LARGE && images) {
       LOG.warn("An event is too large for this MongoDB to send with its images; using look-ups");
       images = false;
     } else if (code == Mongo.UNAUTHORIZED
@@ -162,7 +162,10 @@ final class ChangeStream implements AutoCloseable {
   private MongoChangeStreamCursor<RawBsonDocument> open() {
     List<Bson> stages = new ArrayList<>();
     stages.add(Aggregates.match(StreamFilter.of(source.selection())));
-    if (largeEvents) {stages.add(Aggregates.project(Projections.exclude("updateDescription")));} if (largeEvents && splitsLargeEvents) {
+    if (largeEvents) {
+      stages.add(Aggregates.project(Projections.exclude("updateDescription")));
+    }
+    if (largeEvents && splitsLargeEvents) {
       stages.add(new BsonDocument("$changeStreamSplitLargeEvent", new BsonDocument()));
     }
     // The deployment's stream is never invalidated, so it is the first choice.

@@ -17,5 +17,6 @@ public record Chunk(
    *
    * @param skipped the chunk's collection, if it was taken out of the file before it had been read
    */
-  public record Progress(String run, @Nullable String lastId, boolean done, @Nullable Namespace skipped) {}
+  public record Progress(
+      String run, @Nullable String lastId, boolean done, @Nullable Namespace skipped) {}
 }

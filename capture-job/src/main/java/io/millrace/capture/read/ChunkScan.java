@@ -35,18 +35,22 @@ public final class ChunkScan {
   private void run() {
     String run = reading.committed().position().run();
     boolean selected = reading.source().selection().includes(chunk.namespace());
- if (selected) {
+    if (selected) {
       TopicEntry topic =
           reading.attempt().control().get(Entries.TOPICS, chunk.namespace()).orElseThrow();
       for (List<RawBsonDocument> documents = next(); !documents.isEmpty(); documents = next()) {
         Batch batch = reading.newBatch();
         batch.add(topic, order.advance(documents), reading.masks().current(chunk.namespace()));
-        batch.note(Chunk.PROGRESS, chunk.name(), new Chunk.Progress(run, order.save(), false, null));
+        batch.note(
+            Chunk.PROGRESS, chunk.name(), new Chunk.Progress(run, order.save(), false, null));
         reading.outlet().emit(batch);
       }
     }
     Batch end = reading.newBatch();
-    end.note(Chunk.PROGRESS, chunk.name(), new Chunk.Progress(run, null, true, selected ? null : chunk.namespace()));
+    end.note(
+        Chunk.PROGRESS,
+        chunk.name(),
+        new Chunk.Progress(run, null, true, selected ? null : chunk.namespace()));
     reading.outlet().emit(end);
   }
 

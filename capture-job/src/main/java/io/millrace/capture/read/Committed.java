@@ -1,11 +1,11 @@
 package io.millrace.capture.read;
 
 import io.millrace.schemas.Namespace;
-import java.util.stream.Collectors;
-import java.util.Set;
-import java.util.stream.Stream;
 import io.millrace.schemas.control.Position;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * What Kafka had committed for a run when a term began.
@@ -23,6 +23,8 @@ public record Committed(
 
   /** The collections whose snapshot was cut short, because the file stopped selecting them. */
   Set<Namespace> skipped() {
-    return chunks.values().stream().flatMap(chunk -> Stream.ofNullable(chunk.skipped())).collect(Collectors.toSet());
+    return chunks.values().stream()
+        .flatMap(chunk -> Stream.ofNullable(chunk.skipped()))
+        .collect(Collectors.toSet());
   }
 }

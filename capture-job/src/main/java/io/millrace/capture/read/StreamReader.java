@@ -66,7 +66,9 @@ public final class StreamReader implements AutoCloseable {
     String token = noted.token();
     mark = new Mark(noted.clusterTime(), token == null ? null : BsonDocument.parse(token));
     Selection earlier = new Selection(patterns(noted.databases()), patterns(noted.collections()));
-    stream = new ReadAhead(new ChangeStream(reading.mongo(), reading.source(), mark, !earlier.equals(selection)));
+    stream =
+        new ReadAhead(
+            new ChangeStream(reading.mongo(), reading.source(), mark, !earlier.equals(selection)));
     resyncs = new Resyncs(reading);
     figures = new StreamFigures(reading);
     requests = new HashMap<>(reading.committed().answers());

@@ -17,6 +17,7 @@ import org.bson.BsonInt32;
 import org.bson.BsonString;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -91,6 +92,21 @@ class LargeDocumentsIT {
     random.nextBytes(bytes);
     String text = Base64.getEncoder().encodeToString(bytes).substring(0, length);
     return new BsonDocument("_id", new BsonInt32(id)).append("blob", new BsonString(text));
+  }
+
+  @Test
+  void misfitThatGrowsSixfoldAsJsonArrivesWhole() {
+    Source swollen = pipeline.source("swollen").insert("{_id: 1, v: 1}");
+    swollen.table().awaitIds("1");
+
+    swollen
+        .driver()
+        .insertOne(
+            BsonDocument.parse("{_id: 2}").append("v", new BsonString("\1".repeat(12 * MIB))));
+
+    swollen.table().awaitIds("1", "2");
+    assertThat(swollen.table().whereId(2).rows("length(_extra), countSubstrings(_extra, 'u0001')"))
+        .containsExactly((72 * MIB + "{'v': ''}".length()) + "|" + 12 * MIB);
   }
 
   @ParameterizedTest

@@ -93,7 +93,7 @@ final class EventEncoder {
       change.key().writeTo(out);
       byte[] key = out.toArray();
       Integer partition = Utils.toPositive(Utils.murmur2(key)) % topic.partitions();
-      if (writeValue(with, change, Wire.MAX_RECORD_BYTES - OVERHEAD_BYTES - key.length)) {
+      if (writeValue(with, change, Wire.MAX_UNCOMPRESSED_BYTES - OVERHEAD_BYTES - key.length)) {
         records.add(
             new ProducerRecord<>(topic.topic(), partition, now, key, out.toArray(), headers));
       }
@@ -121,7 +121,7 @@ final class EventEncoder {
           "size",
           "an event is over %d MiB once its misfits are Extended JSON, so %s. Exclude the field"
                   .formatted(
-                      Wire.MAX_RECORD_BYTES >> 20,
+                      Wire.MAX_UNCOMPRESSED_BYTES >> 20,
                       afterEnd < maxBytes ? "it has no before image" : "it was left out")
               + " under transform:, or give it one type. `millrace verify` names the document.");
     }

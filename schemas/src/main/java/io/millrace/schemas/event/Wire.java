@@ -16,6 +16,12 @@ public final class Wire {
   /** The largest record. MongoDB's largest event has two images of 16 MiB. */
   public static final int MAX_RECORD_BYTES = 64 << 20;
 
+  /**
+   * The largest record before compression. As Extended JSON a misfit can be six times its BSON, but
+   * such text compresses well.
+   */
+  public static final int MAX_UNCOMPRESSED_BYTES = 128 << 20;
+
   private static final String GENERATION = "generation";
   private static final IdHandler IDS = new Default4ByteIdHandler();
   private static final int FRAME_BYTES = 1 + IDS.idSize();

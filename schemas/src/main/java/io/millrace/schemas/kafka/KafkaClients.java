@@ -55,8 +55,8 @@ public final class KafkaClients {
     Map<String, Object> properties = new HashMap<>(tuning);
     properties.put("compression.type", "lz4");
     properties.put("send.buffer.bytes", "-1");
-    properties.put("max.request.size", Wire.MAX_RECORD_BYTES);
-    properties.put("buffer.memory", Wire.MAX_RECORD_BYTES + (8L << 20));
+    properties.put("max.request.size", Wire.MAX_UNCOMPRESSED_BYTES);
+    properties.put("buffer.memory", Wire.MAX_UNCOMPRESSED_BYTES + (8L << 20));
     properties.putAll(tuned(kafka, properties));
     // Otherwise a retry could reorder two changes of one key.
     properties.put("enable.idempotence", "true");

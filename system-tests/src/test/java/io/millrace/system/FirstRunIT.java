@@ -8,10 +8,8 @@ import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Source;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Isolated;
 
 /** The plainest run. It comes first, because it leaves the {@link ClassArchive} for the rest. */
-@Isolated
 @Order(0)
 class FirstRunIT {
 
@@ -26,6 +24,7 @@ class FirstRunIT {
       orders.table().awaitRows("_id, total, items.sku", "1|10|[]", "2|2.5|['a']");
 
       run.stop();
+      ClassArchive.publish();
 
       assertThat(run.output().lines())
           .hasSizeLessThan(25)

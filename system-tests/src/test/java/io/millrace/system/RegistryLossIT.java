@@ -19,9 +19,8 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 
-/** The registry comes back empty. This class runs first, while there are few ids to reissue. */
+/** The registry comes back empty. */
 @Isolated
-@Order(1)
 class RegistryLossIT {
   private final Stack stack = SharedServers.get().processes();
   @AutoClose private final Pipeline pipeline = new Pipeline("registryloss");

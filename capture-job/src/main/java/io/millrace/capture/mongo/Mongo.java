@@ -66,7 +66,7 @@ public record Mongo(MongoClient client, Patience patience) implements AutoClosea
           try {
             return Optional.ofNullable(command.get());
           } catch (MongoServerException e) {
-            if (e.getCode() == UNAUTHORIZED || !isTransient(e)) {
+            if (!isTransient(e)) {
               return Optional.empty();
             }
             throw e;

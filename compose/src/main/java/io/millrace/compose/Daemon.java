@@ -62,6 +62,34 @@ final class Daemon {
     signal("CONT");
   }
 
+  /** Copies the data as a snapshot of the disk would, with the process frozen meanwhile. */
+  void backUp() {
+    Disk.delete(home.backup());
+    pause();
+    try {
+      copy(home.data(), home.backup());
+    } finally {
+      resume();
+    }
+  }
+
+  /** Kills the server, and puts the last backup in the place of its data. */
+  void putBackupBack() {
+    kill();
+    deleteData();
+    copy(home.backup(), home.data());
+  }
+
+  Path data() {
+    return home.data();
+  }
+
+  /** Java's own copy would fill in Kafka's sparse index files. */
+  private void copy(Path from, Path to) {
+    Tool.require("Install coreutils.", "cp")
+        .run(home.path(), "-pR", from.toString(), to.toString());
+  }
+
   void deleteData() {
     Disk.delete(home.data());
   }

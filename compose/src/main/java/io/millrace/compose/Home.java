@@ -9,6 +9,10 @@ record Home(Path path) {
     return path.resolve("data");
   }
 
+  Path backup() {
+    return path.resolve("backup");
+  }
+
   Path log() {
     return path.resolve("server.log");
   }

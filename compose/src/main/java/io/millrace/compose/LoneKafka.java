@@ -6,11 +6,11 @@ import java.util.Map;
 /** A broker of a test's own, with the settings that the test gives. */
 public final class LoneKafka implements AutoCloseable {
   private final Fleet fleet;
-  private final int port;
+  private final Node node;
 
-  private LoneKafka(Fleet fleet, int port) {
+  private LoneKafka(Fleet fleet, Node node) {
     this.fleet = fleet;
-    this.port = port;
+    this.node = node;
   }
 
   public static LoneKafka start(Path dir, Map<String, String> settings) {
@@ -18,15 +18,19 @@ public final class LoneKafka implements AutoCloseable {
         dir,
         fleet -> {
           int port = Loopback.freePort();
-          fleet
-              .add(Server.KAFKA.key(), new KafkaRecipe(port, Loopback.freePort(), settings))
-              .start();
-          return new LoneKafka(fleet, port);
+          Daemon broker =
+              fleet.add(Server.KAFKA.key(), new KafkaRecipe(port, Loopback.freePort(), settings));
+          broker.start();
+          return new LoneKafka(fleet, new Node(broker, port));
         });
   }
 
   public String bootstrapServers() {
-    return Loopback.address(port);
+    return node.address();
+  }
+
+  public Node node() {
+    return node;
   }
 
   @Override

@@ -84,6 +84,7 @@ final class MongoLayout {
   private Node mongod(String name, int port, List<String> arguments) {
     List<String> all = new ArrayList<>(arguments);
     all.add("--wiredTigerCacheSizeGB=0.5");
+    all.add("--setParameter=enableTestCommands=1");
     all.addAll(security);
     return new Node(fleet.add(name, new MongodRecipe(options.version(), port, all)), port);
   }

@@ -1,5 +1,7 @@
 package io.millrace.compose;
 
+import java.nio.file.Path;
+
 /** One process of a deployment, for a test to break and mend. */
 public final class Node {
   private final Daemon daemon;
@@ -37,6 +39,27 @@ public final class Node {
 
   public void resume() {
     daemon.resume();
+  }
+
+  /** The folder that the process stores everything in. */
+  public Path data() {
+    return daemon.data();
+  }
+
+  /** Copies the data as a snapshot of the disk would. */
+  public void backUp() {
+    daemon.backUp();
+  }
+
+  /** Kills the process and gives it the data of its last backup, for the next {@link #restart}. */
+  public void putBackupBack() {
+    daemon.putBackupBack();
+  }
+
+  /** Returns once the process answers again, with the data of its last backup. */
+  public void restore() {
+    putBackupBack();
+    restart();
   }
 
   /** Kills the process if it runs, and returns once it answers again, with its data. */

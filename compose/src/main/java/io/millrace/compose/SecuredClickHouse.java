@@ -7,11 +7,11 @@ import java.util.List;
 /** A ClickHouse that demands passwords, in a time zone of the test's choice. */
 public final class SecuredClickHouse implements AutoCloseable {
   private final Fleet fleet;
-  private final int port;
+  private final Node node;
 
-  private SecuredClickHouse(Fleet fleet, int port) {
+  private SecuredClickHouse(Fleet fleet, Node node) {
     this.fleet = fleet;
-    this.port = port;
+    this.node = node;
   }
 
   /**
@@ -28,14 +28,19 @@ public final class SecuredClickHouse implements AutoCloseable {
         fleet -> {
           int port = Loopback.freePort();
           Recipe recipe = new ClickHouseRecipe(port, zone, List.of(users));
-          fleet.add(Server.CLICKHOUSE.key(), recipe).start();
-          return new SecuredClickHouse(fleet, port);
+          Daemon server = fleet.add(Server.CLICKHOUSE.key(), recipe);
+          server.start();
+          return new SecuredClickHouse(fleet, new Node(server, port));
         });
   }
 
   /** The HTTP URL. */
   public String url() {
-    return Loopback.url(port);
+    return "http://" + node.address();
+  }
+
+  public Node node() {
+    return node;
   }
 
   @Override

@@ -111,6 +111,11 @@ public final class Stack {
     return Collections.unmodifiableMap(pids);
   }
 
+  /** Kafka or ClickHouse, to back up and restore. */
+  public Node node(Server server) {
+    return new Node(daemon(server), recipe(server).ports().get(0));
+  }
+
   /** Sends SIGKILL, and returns once the server is gone. */
   public void kill(Server server) {
     daemon(server).kill();
@@ -162,18 +167,19 @@ public final class Stack {
   }
 
   private Daemon daemon(Server server) {
-    Recipe recipe =
-        switch (server) {
-          case MONGODB ->
-              new MongodRecipe(
-                  MongoVersion.V8_0,
-                  ports.mongodb(),
-                  List.of("--replSet=" + REPLICA_SET, "--wiredTigerCacheSizeGB=1"));
-          case KAFKA -> new KafkaRecipe(ports.kafka(), ports.kafkaController(), Map.of());
-          case REGISTRY ->
-              new RegistryRecipe(ports.registry(), ports.registryManagement(), Map.of());
-          case CLICKHOUSE -> new ClickHouseRecipe(ports.clickhouse(), ZoneId.of("UTC"), List.of());
-        };
-    return new Daemon(server.title(), dir.resolve(server.key()), recipe, downloads);
+    return new Daemon(server.title(), dir.resolve(server.key()), recipe(server), downloads);
+  }
+
+  private Recipe recipe(Server server) {
+    return switch (server) {
+      case MONGODB ->
+          new MongodRecipe(
+              MongoVersion.V8_0,
+              ports.mongodb(),
+              List.of("--replSet=" + REPLICA_SET, "--wiredTigerCacheSizeGB=1"));
+      case KAFKA -> new KafkaRecipe(ports.kafka(), ports.kafkaController(), Map.of());
+      case REGISTRY -> new RegistryRecipe(ports.registry(), ports.registryManagement(), Map.of());
+      case CLICKHOUSE -> new ClickHouseRecipe(ports.clickhouse(), ZoneId.of("UTC"), List.of());
+    };
   }
 }

@@ -1,5 +1,6 @@
 package io.millrace.load;
 
+import io.millrace.schemas.Names;
 import io.millrace.schemas.pipeline.Route;
 import io.millrace.schemas.pipeline.TableName;
 
@@ -16,5 +17,12 @@ public record Destination(TableName name, Route.Options options) {
   /** The table that a replay fills before it takes the place of {@link #storage}. */
   public TableName rebuild() {
     return new TableName(name.database(), name.table() + REBUILD_SUFFIX);
+  }
+
+  /** A table for some work on this one, under the prefix that Millrace keeps for itself. */
+  public TableName scratch(String work) {
+    return new TableName(
+        name.database(),
+        Names.GUARD_PREFIX + work + "_" + Names.digest(name.table()).substring(0, 12));
   }
 }

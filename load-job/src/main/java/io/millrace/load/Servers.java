@@ -2,6 +2,8 @@ package io.millrace.load;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.Refusal;
+import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.column.Dates;
 import io.millrace.load.table.Catalog;
 import io.millrace.load.table.Table;
@@ -10,6 +12,7 @@ import io.millrace.schemas.Namespace;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.control.ControlTopic;
 import io.millrace.schemas.control.Entries;
+import io.millrace.schemas.control.Generations;
 import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.pipeline.Pipeline;
 import io.millrace.schemas.pipeline.TableName;
@@ -18,6 +21,7 @@ import io.millrace.schemas.registry.Subjects;
 import io.millrace.schemas.types.Shape;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
 
@@ -50,6 +54,25 @@ public record Servers(
     return untilDone(() -> clickHouse.rows(sql));
   }
 
+  /**
+   * The answer to a query of a routed name's table.
+   *
+   * @throws Restart if that has gone
+   */
+  public List<JsonNode> rowsOf(Destination destination, String sql) {
+    return untilDone(
+        () -> {
+          try {
+            return clickHouse.rows(sql);
+          } catch (Refusal refusal) {
+            if (refusal.isMissingTable() || refusal.isMissingColumn()) {
+              throw Tables.replaced(destination);
+            }
+            throw refusal;
+          }
+        });
+  }
+
   public Tables tables() {
     return new Tables(pipeline, clickHouse);
   }
@@ -57,7 +80,19 @@ public record Servers(
   /** Makes a table ready for these topics, and makes it first if there is none. */
   public Table open(Destination destination, List<TopicEntry> topics) {
     List<Shape.Document> shapes = shapesOf(topics);
-    return untilDone(() -> tables().claim(tables().ensure(destination, shapes), topics));
+    try {
+      return untilDone(() -> tables().claim(tables().ensure(destination, shapes), topics));
+    } catch (Tables.SpentGeneration e) {
+      // A replay may have recorded a generation that is only newer than this view.
+      if (control.refresh().get(Entries.TOPICS, e.topic.namespace()).equals(Optional.of(e.topic))) {
+        Generations.spend(control, e.topic.namespace(), e.generation);
+      }
+      throw e;
+    }
+  }
+
+  public ServerRun serverRun() {
+    return untilDone(() -> ServerRun.of(clickHouse));
   }
 
   public List<Shape.Document> shapesOf(List<TopicEntry> topics) {

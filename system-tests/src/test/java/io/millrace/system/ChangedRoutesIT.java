@@ -105,7 +105,11 @@ class ChangedRoutesIT {
     rows.alter("UPDATE n = -1 WHERE 1");
     rows.alter(
         "COMMENT COLUMN %s '%s'"
-            .formatted(guard, stamp.replaceFirst("(\\.orders\":)\\d+", "$19000000")));
+            .formatted(
+                guard,
+                stamp
+                    .replaceFirst("(\\.orders\":)\\d+", "$19000000")
+                    .replace("\"topic\":\"", "\"topic\":\"other")));
     pipeline.awaitStatus(
         "load to say so",
         status -> assertThat(status.problem("load")).contains("newer topic", "millrace replay"));

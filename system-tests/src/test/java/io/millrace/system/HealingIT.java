@@ -11,6 +11,7 @@ import io.millrace.system.harness.Source;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import org.apache.kafka.common.Uuid;
 import org.bson.RawBsonDocument;
 import org.junit.jupiter.api.AutoClose;
@@ -140,6 +141,19 @@ class HealingIT {
     // The new topic's offsets are lower than the old one's, and must still win.
     orphaned.set(49, "{n: 49}");
     orphaned.awaitLoaded();
+  }
+
+  @Test
+  void topicThatRetentionHasCutIsMadeWholeAgain() {
+    Source cut = loaded("retained");
+    String topic = cut.topic().name();
+
+    pipeline.kafka().configure(topic, Map.of("cleanup.policy", "delete"));
+    pipeline.await("the records to be deleted", () -> pipeline.kafka().deleteRecords(topic));
+
+    cut.topic().awaitKeysOf(cut);
+    cut.awaitLoaded();
+    assertThat(pipeline.kafka().setting(topic, "cleanup.policy")).isEqualTo("compact");
   }
 
   @Test

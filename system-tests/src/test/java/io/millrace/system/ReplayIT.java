@@ -119,6 +119,49 @@ class ReplayIT {
   }
 
   @Test
+  @Order(2)
+  void exchangeThatAProxyAnswersWith503IsNotRepeated() {
+    spoil();
+    try (Proxy clickHouse = new Proxy(pipeline.clickHouse().url())) {
+      Trap unavailable = clickHouse.replaceReplyTo("EXCHANGE", 1, 503);
+
+      pipeline
+          .start(
+              pipeline.file().copy().clickHouseAt(clickHouse.address()),
+              "replay",
+              table.routedName())
+          .awaitExit(0);
+
+      assertThat(unavailable.replies()).singleElement().asString().startsWith("HTTP/1.1 200");
+    }
+    assertThat(table.whereId(5000).rows("padding")).doesNotContain("spoilt");
+    assertThat(pipeline.clickHouse().rows("SHOW TABLES FROM " + pipeline.name()))
+        .noneMatch(name -> name.contains("rebuild"));
+  }
+
+  @Test
+  @Order(2)
+  void usersTableAndViewWithNamesLikeOursAreLeftAlone() {
+    Source taken = pipeline.source("taken").insert("{_id: 1}");
+    Table theirs =
+        pipeline.table("taken__rebuild").create("ENGINE = MergeTree ORDER BY n AS SELECT 7 AS n");
+    Table view = pipeline.table("their_view");
+    pipeline
+        .clickHouse()
+        .execute(
+            "CREATE VIEW " + view.sql() + " AS SELECT count() AS n__rows FROM " + theirs.sql());
+    taken.awaitLoaded();
+
+    replay(taken.table());
+    Job refused = pipeline.start("replay", taken.table().routedName(), "--into", view.routedName());
+
+    assertThat(theirs.rows("n")).containsExactly("7");
+    assertThat(refused.awaitExit(1).output()).contains("a view that Millrace did not make");
+    assertThat(view.rows("n__rows")).containsExactly("1");
+    theirs.drop();
+  }
+
+  @Test
   @Order(3)
   void replayIntoAnotherTableLeavesTheFirstAlone() {
     Table copy = pipeline.table("orders_copy");

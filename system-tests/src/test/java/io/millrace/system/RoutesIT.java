@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.PipelineFile;
 import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
@@ -16,10 +17,14 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Route options, and tables that the user made. */
 class RoutesIT {
   private static final String HEX = "65a1b2c3d4e5f60718293a4b";
+  private static final String OWN_MONTHLY =
+      "(_id String, at DateTime, v UInt64, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) PARTITION BY toYYYYMM(at) ORDER BY ";
   private static final String ACCESS_LOGS =
       """
       (_id String, device_id String, channel String, version String, url String, remark String,
@@ -30,7 +35,9 @@ class RoutesIT {
       """;
 
   @AutoClose private final Pipeline pipeline = new Pipeline("routes");
-  @AutoClose private final Proxy deadHost = new Proxy(pipeline.clickHouse().url());
+  private final Source monthly = pipeline.source("monthly");
+  private final Source indexed = pipeline.source("indexed");
+  private final Source ownMonthly = pipeline.source("own_monthly");
   private final Source kept = pipeline.source("kept");
   private final Source expiring = pipeline.source("expiring");
   private final Source shaped = pipeline.source("shaped");
@@ -60,11 +67,11 @@ class RoutesIT {
         "{_id: ObjectId('"
             + HEX
             + "'), device_id: 'd1', url: '/a', ip: '192.0.2.1', c_d: ISODate('2024-03-01T16:30:00Z')}");
-    deadHost.cut();
+    own(ownMonthly, OWN_MONTHLY + "(_id, toYYYYMM(at), at)");
     pipeline
         .file()
-        .clickHouseAt(
-            deadHost.address() + "," + URI.create(pipeline.clickHouse().url()).getAuthority())
+        .route(monthly, "partition-by: toYYYYMM(at)")
+        .route(ownMonthly)
         .route(kept, "deletes: ignore")
         .route(expiring, "ttl: toDateTime(assumeNotNull(at)) + INTERVAL 1 YEAR")
         .route(
@@ -115,10 +122,82 @@ class RoutesIT {
   }
 
   @Test
-  void hostThatIsDownIsPassedOver() {
-    pipeline.source(Pipeline.PULSE).awaitLoaded();
+  void severalHostsNeedAClusterAndOneThatIsDownIsPassedOver() {
+    try (Proxy deadHost = new Proxy(pipeline.clickHouse().url())) {
+      deadHost.cut();
+      PipelineFile file =
+          pipeline
+              .file()
+              .copy()
+              .clickHouseAt(
+                  deadHost.address()
+                      + ","
+                      + URI.create(pipeline.clickHouse().url()).getAuthority());
 
-    assertThat(deadHost.refusals()).isPositive();
+      assertThat(pipeline.start(file, "load").awaitExit(2).output())
+          .contains("several hosts", "cluster");
+      assertThat(pipeline.start(file.sink("cluster", "main"), "check").awaitExit(1).output())
+          .contains("no cluster named main");
+      assertThat(deadHost.refusals()).isPositive();
+    }
+  }
+
+  @Test
+  void filterOnAPartitionsColumnShowsNoRowThatWasReplaced() {
+    assertFilterFollows(monthly, monthly.table(), monthly.table().storage(), () -> {});
+  }
+
+  @Test
+  void filterThatASkipIndexServesShowsNoRowThatWasReplaced() {
+    Table rows = indexed.table().storage();
+    assertFilterFollows(
+        indexed,
+        indexed.table(),
+        rows,
+        () -> rows.alter("ADD INDEX by_at at TYPE minmax GRANULARITY 1, MATERIALIZE INDEX by_at"));
+  }
+
+  @Test
+  void filterOnTheUsersPartitionedTableShowsNoRowThatWasReplaced() {
+    assertFilterFollows(ownMonthly, ownMonthly.table().with("FINAL"), ownMonthly.table(), () -> {});
+  }
+
+  /** Moves a document within its month and then deletes it, with each insert a part of its own. */
+  private void assertFilterFollows(Source source, Table shown, Table storage, Runnable prepare) {
+    Table early = shown.with("WHERE at < '2025-01-10' AND at > '2025-01-01'");
+    source.insert("{_id: 1, at: ISODate('2025-01-05T00:00:00Z')}");
+    early.awaitIds("1");
+    prepare.run();
+    pipeline.clickHouse().execute("SYSTEM STOP MERGES " + storage.sql());
+
+    source.set(1, "{at: ISODate('2025-01-20T00:00:00Z')}");
+    shown.awaitRows("toDate(at)", "2025-01-20");
+    assertThat(early.rows("_id")).isEmpty();
+
+    source.delete(1);
+    shown.awaitIds();
+    assertThat(early.rows("_id")).isEmpty();
+    assertThat(shown.with("WHERE at > '2025-01-10'").rows("_id")).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"'(_id, toYYYYMM(at))', '', 1", "_id, ?compatibility=24.8, 1", "_id, '', 0"})
+  void usersTableThatThisServerWouldPruneWronglyIsRefused(
+      String key, String parameters, int exitStatus) {
+    try (Pipeline other = new Pipeline("pruned")) {
+      Source orders = other.source("orders");
+      orders.table().create(OWN_MONTHLY + key);
+      other
+          .file()
+          .route(orders)
+          .clickHouseAt(URI.create(other.clickHouse().url()).getAuthority() + parameters)
+          .without("source");
+
+      String output = other.start("check").awaitExit(exitStatus).output();
+
+      assertThat(output.contains("Its PARTITION BY reads at, which its ORDER BY lacks"))
+          .isEqualTo(exitStatus == 1);
+    }
   }
 
   @Test

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.compose.MongoDeployment;
 import io.millrace.compose.MongoOptions;
 import io.millrace.system.harness.Churn;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Leaks;
 import io.millrace.system.harness.Mongo;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
@@ -19,6 +21,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A sharded cluster through its router, with one ranged and one hashed collection. In order. */
 class ShardedIT {
@@ -32,6 +36,8 @@ class ShardedIT {
   private final Pipeline pipeline = new Pipeline("sharded", mongo);
   private final Source ranged = pipeline.source("ranged");
   private final Source hashed = pipeline.source("hashed");
+
+  private Job run;
 
   @BeforeAll
   void shard() {
@@ -48,7 +54,7 @@ class ShardedIT {
     // The shard that gives a range away keeps its documents, as orphans, for a quarter of an hour.
     move("us", "shard1", false);
     pipeline.file().pipeline("parallelism", 2).source("scan.incremental.snapshot.chunk.size.mb", 1);
-    pipeline.run();
+    run = pipeline.run();
   }
 
   @AfterAll
@@ -103,6 +109,62 @@ class ShardedIT {
     ranged.topic().awaitKeysOf(ranged);
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "simple0, shard0, shard1",
+    "simple1, shard1, shard0",
+    "compound0, shard0, shard1",
+    "compound1, shard1, shard0"
+  })
+  @Order(3)
+  void documentThatGainsAFieldOfItsShardKeyStaysOneRow(String name, String without, String with) {
+    Source source = pipeline.source(name);
+    String zone = name.startsWith("compound") ? "zone: 1, " : "";
+    mongo.admin("{shardCollection: '%s', key: {%sregion: 1}}".formatted(source.namespace(), zone));
+    mongo.admin("{split: '%s', middle: {%sregion: 'a'}}".formatted(source.namespace(), zone));
+    mongo.admin(
+        "{moveChunk: '%s', find: {%sregion: null}, to: '%s'}"
+            .formatted(source.namespace(), zone, without));
+    mongo.admin(
+        "{moveChunk: '%s', find: {%sregion: 'us'}, to: '%s'}"
+            .formatted(source.namespace(), zone, with));
+    source.insert(0, 10, id -> "{%s_id: %d}".formatted(zone, id)).awaitLoaded();
+
+    for (int id = 0; id < 10; id++) {
+      source
+          .driver()
+          .updateOne(
+              BsonDocument.parse("{%sregion: null, _id: %d}".formatted(zone, id)),
+              BsonDocument.parse("{$set: {region: 'us'}}"));
+    }
+
+    pipeline.awaitCaptured();
+    source.topic().awaitKeysOf(source);
+    source.table().awaitRows("count(), countIf(region = 'us')", "10|10");
+  }
+
+  @Test
+  @Order(3)
+  void maskedShardKeyReachesNoTopicAndNoStateFile() {
+    try (Pipeline masked = new Pipeline("shardkey", mongo)) {
+      Source users = masked.source("users");
+      mongo.admin("{shardCollection: '%s', key: {email: 1}}".formatted(users.namespace()));
+      masked
+          .file()
+          .source("poll.max.batch.size", 7)
+          .transform(users.namespace(), "hash: [email]", "hash.key: k");
+      Job capture = masked.capture();
+      masked.awaitCaptured();
+
+      // Enough for a commit to come in the middle of them, where the position is at an event.
+      users.insert(0, 3000, id -> "{_id: %d, email: 'hush-of-the-users%d'}".formatted(id, id));
+      users.topic().awaitKeysOf(users);
+      capture.stop();
+
+      Leaks.assertNone(masked, "hush-of-the-users");
+    }
+  }
+
   @Test
   @Order(4)
   void idOnTwoShardsIsReportedAndSurvivesTheDeleteOfOne() {
@@ -150,6 +212,40 @@ class ShardedIT {
       staff.table().awaitRows("count(name), max(_extra)", "10|");
       assertThat(staff.table().columns()).doesNotContain("pin");
       masked.start("verify").awaitExit(0);
+    }
+  }
+
+  @Test
+  @Order(7)
+  void changesOfAShardThatIsRemovedWhileCaptureIsAwayArrive() {
+    run.stop();
+    try (Pipeline behind = new Pipeline("removed", mongo)) {
+      mongo.client().getDatabase(pipeline.name()).drop();
+      Source orders = behind.source("orders");
+      mongo.admin("{shardCollection: '%s', key: {_id: 1}}".formatted(orders.namespace()));
+      mongo.admin(
+          "{moveChunk: '%s', find: {_id: 0}, to: 'shard1', _waitForDelete: true}"
+              .formatted(orders.namespace()));
+      orders.fill(10, 0);
+      Job first = behind.run();
+      behind.awaitCaptured();
+      first.stop();
+
+      orders.update("{}", "{$set: {n: 1}}");
+      orders.delete(3);
+      mongo.admin(
+          "{moveChunk: '%s', find: {_id: 0}, to: 'shard0', _waitForDelete: true}"
+              .formatted(orders.namespace()));
+      mongo.admin("{movePrimary: '%s', to: 'shard0'}".formatted(behind.name()));
+      mongo.admin("{balancerStart: 1}");
+      behind.await(
+          "the shard to be removed",
+          () ->
+              assertThat(mongo.admin("{removeShard: 'shard1'}").toJson())
+                  .contains("\"completed\""));
+      behind.run();
+
+      orders.awaitLoaded();
     }
   }
 

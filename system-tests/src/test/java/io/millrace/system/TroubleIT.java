@@ -2,6 +2,7 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
@@ -70,6 +71,50 @@ class TroubleIT {
     source.insert("{_id: 2}").awaitLoaded();
 
     assertThat(errors.hasFired()).isTrue();
+  }
+
+  @Test
+  void pageOfAProxyIsNotTakenForAnInsertsAcknowledgement() {
+    Source source = unmerged("redirected");
+    Trap page = clickHouse.answer("INSERT", 1, 200, "Down for maintenance");
+
+    source.insert("{_id: 2}").awaitLoaded();
+
+    assertThat(page.hasFired()).isTrue();
+  }
+
+  /** That is how ClickHouse answers when it has no room to buffer a result. */
+  @Test
+  void emptyAnswerIsNotTakenForNoRows() {
+    Source source = unmerged("unlisted");
+    try (Proxy full = new Proxy(pipeline.clickHouse().url())) {
+      Trap empty = full.replaceReplyTo("SELECT count() AS n", 2, 200);
+
+      pipeline
+          .start(pipeline.file().copy().clickHouseAt(full.address()), "verify", source.namespace())
+          .awaitExit(0);
+      assertThat(empty.hasFired()).isTrue();
+      empty = full.replaceReplyTo("system.tables", Integer.MAX_VALUE, 200);
+      Job check =
+          pipeline.start(
+              pipeline.file().copy().clickHouseAt(full.address()).without("source"), "check");
+
+      assertThat(check.awaitExit(1).output()).contains("an empty answer");
+      assertThat(empty.replies()).isNotEmpty();
+    }
+  }
+
+  @Test
+  void statusSaysThatTheDiskIsFull() {
+    Source source = unmerged("full");
+    source.table().storage().alter("MODIFY SETTING min_free_disk_ratio_to_perform_insert = 1");
+
+    source.insert("{_id: 2}");
+
+    pipeline.awaitStatus(
+        "the cause", status -> assertThat(status.problem("load")).contains("its disk is full"));
+    source.table().storage().alter("RESET SETTING min_free_disk_ratio_to_perform_insert");
+    awaitRecovery(source);
   }
 
   @Test

@@ -8,11 +8,18 @@ import io.millrace.system.harness.Churn;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Kafka;
 import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
+import io.millrace.system.harness.Trap;
+import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.common.IsolationLevel;
+import org.bson.BsonBinaryWriter;
+import org.bson.BsonDocument;
+import org.bson.RawBsonDocument;
+import org.bson.io.BasicOutputBuffer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
@@ -61,6 +68,73 @@ class VerifyIT {
     busy.update("{_id: 'hot'}", "{$set: {n: 1}}");
     busy.delete("{_id: 'brief'}");
     busy.update("{_id: 'hot'}", "{$set: {n: 0}}");
+  }
+
+  @Test
+  @Order(1)
+  void documentWithAKeyTwiceIsAcceptedAsLoadWroteIt() {
+    Source twice = pipeline.source("twice");
+    BasicOutputBuffer bytes = new BasicOutputBuffer();
+    try (BsonBinaryWriter writer = new BsonBinaryWriter(bytes)) {
+      writer.writeStartDocument();
+      writer.writeInt32("_id", 1);
+      writer.writeInt32("a", 1);
+      writer.writeInt32("a", 2);
+      writer.writeStartDocument("in");
+      writer.writeString("b", "x");
+      writer.writeString("b", "y");
+      writer.writeEndDocument();
+      writer.writeEndDocument();
+    }
+    twice
+        .driver()
+        .withDocumentClass(RawBsonDocument.class)
+        .insertOne(new RawBsonDocument(bytes.toByteArray()));
+    twice
+        .table()
+        .awaitRows(
+            "a, `in`.b, _extra", "1|x|{\"a\": {\"$numberInt\": \"2\"}, \"in\": {\"b\": \"y\"}}");
+
+    pipeline.start("verify", twice.namespace()).awaitExit(0);
+    twice.table().storage().alter("UPDATE a = 3 WHERE 1");
+    assertThat(pipeline.start("verify", twice.namespace()).awaitExit(1).output()).contains("in a");
+  }
+
+  @Test
+  @Order(1)
+  void collectionThatIsReplacedDuringEachRecheckIsNotCalledEqual() {
+    Source replaced = pipeline.source("replaced");
+    IntConsumer replace =
+        run ->
+            orders
+                .driver()
+                .aggregate(
+                    Stream.of("{$limit: 50}", "{$set: {run: " + run + "}}", "{$out: 'replaced'}")
+                        .map(BsonDocument::parse)
+                        .toList())
+                .toCollection();
+    replace.accept(0);
+    replaced.awaitLoaded();
+
+    try (Proxy clickHouse = new Proxy(pipeline.clickHouse().url())) {
+      Trap read = clickHouse.holdReplyTo("CAST(");
+      Job verify =
+          pipeline.start(
+              pipeline.file().copy().clickHouseAt(clickHouse.address()),
+              "verify",
+              replaced.namespace());
+      // After the rows have been read and before their documents are: the first look, and three
+      // more.
+      for (int look = 1; look <= 4; look++) {
+        pipeline.awaitTrue("verify to read the rows", read::hasFired);
+        replace.accept(look);
+        read = clickHouse.releaseAndHoldReplyTo("CAST(");
+      }
+
+      assertThat(verify.awaitExit(1).output())
+          .contains("not judged", "dropped or replaced")
+          .doesNotContain("Every value is equal");
+    }
   }
 
   @Test

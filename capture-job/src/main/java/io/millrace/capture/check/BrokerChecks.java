@@ -1,5 +1,9 @@
 package io.millrace.capture.check;
 
+import static io.millrace.schemas.kafka.TopicSettings.number;
+import static io.millrace.schemas.kafka.TopicSettings.parse;
+import static io.millrace.schemas.kafka.TopicSettings.text;
+
 import io.millrace.capture.topics.TopicKeeper;
 import io.millrace.schemas.Finding;
 import io.millrace.schemas.Patience;
@@ -20,7 +24,6 @@ import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
-import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.ListTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -30,7 +33,6 @@ import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
-import org.jspecify.annotations.Nullable;
 
 /** Whether the brokers take capture's topics, its largest record and its transactions. */
 final class BrokerChecks {
@@ -82,6 +84,7 @@ final class BrokerChecks {
       checkNewTopic(replicas);
       checkQuorum(broker, replicas);
     }
+    findings.addAll(ExistingTopicChecks.run(pipeline, admin, topics));
     checkSizes(broker);
     if (kafka.delivery() == KafkaSettings.Delivery.EXACTLY_ONCE) {
       checkTransactions(broker, brokers.size(), topics.contains("__transaction_state"));
@@ -212,18 +215,5 @@ final class BrokerChecks {
               "the brokers' limits are not checked: this user may not see them"));
       return new Config(List.of());
     }
-  }
-
-  private static Optional<String> text(Config config, String key) {
-    return Optional.ofNullable(config.get(key)).map(ConfigEntry::value);
-  }
-
-  private static Optional<Long> number(Config config, String key) {
-    return text(config, key).flatMap(BrokerChecks::parse);
-  }
-
-  /** What is not a number is left for Kafka to refuse in its own words. */
-  private static Optional<Long> parse(@Nullable String text) {
-    return Optional.ofNullable(text).filter(it -> it.matches("\\d{1,18}")).map(Long::valueOf);
   }
 }

@@ -30,6 +30,7 @@ final class MongoChecks {
   static final String MONGODB = "MongoDB";
 
   private static final int WIRE_VERSION_4_2 = 8;
+  private static final int WIRE_VERSION_5_0 = 13;
   private static final int WIRE_VERSION_6_0 = 17;
   private static final int MAJORITY_READS_OFF = 148;
   private static final int READ_TIMEOUT_SECONDS = 15;
@@ -108,6 +109,9 @@ final class MongoChecks {
     List<Catalog.Entry> catalog = Catalog.list(client, source.selection());
     findings.addAll(new SelectionChecks(pipeline, catalog).run(client));
     findings.addAll(Retention.images(client, source, catalog, wireVersion >= WIRE_VERSION_6_0));
+    if (wireVersion < WIRE_VERSION_5_0) {
+      findings.addAll(Retention.evictions(catalog));
+    }
     findings.add(Retention.oplog(client, router));
   }
 

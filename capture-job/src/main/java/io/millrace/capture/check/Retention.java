@@ -70,6 +70,20 @@ final class Retention {
     return findings;
   }
 
+  /** Before MongoDB 5.0, the documents that a capped collection evicts are not in the oplog. */
+  static List<Finding> evictions(List<Catalog.Entry> catalog) {
+    List<Namespace> capped =
+        catalog.stream().filter(Catalog.Entry::capped).map(Catalog.Entry::namespace).toList();
+    return capped.isEmpty()
+        ? List.of()
+        : List.of(
+            Finding.warning(
+                MONGODB,
+                "Before 5.0 it does not tell when a capped collection evicts a document, so the rows stay: %s."
+                    .formatted(some(capped)),
+                "Upgrade MongoDB, or run `millrace resync` from time to time."));
+  }
+
   static Finding oplog(MongoClient client, boolean router) {
     String unseen = "the oplog window is not checked: ";
     if (router) {

@@ -6,6 +6,7 @@ import com.mongodb.MongoCommandException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.model.Aggregates;
 import io.millrace.capture.mongo.Catalog;
+import io.millrace.capture.topics.Lineage;
 import io.millrace.schemas.Finding;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.Namespace;
@@ -13,6 +14,7 @@ import io.millrace.schemas.Patience;
 import io.millrace.schemas.control.ControlTopic;
 import io.millrace.schemas.control.Entries;
 import io.millrace.schemas.kafka.KafkaClients;
+import io.millrace.schemas.kafka.TopicNames;
 import io.millrace.schemas.pipeline.NamePattern;
 import io.millrace.schemas.pipeline.Pipeline;
 import io.millrace.schemas.pipeline.Selection;
@@ -136,9 +138,16 @@ final class SelectionChecks {
     try (Patience patience = Patience.upTo(Duration.ZERO);
         ControlTopic control = ControlTopic.latest(pipeline, patience)) {
       control.refresh();
-      control.all(Entries.LINEAGE).values().forEach(past -> removeMatched(idle, past.names()));
+      control.all(Lineage.ENTRIES).values().forEach(past -> removeMatched(idle, past.names()));
       removeMatched(
           idle, control.all(Entries.TOPICS).keySet().stream().map(Namespace::parse).toList());
+      removeMatched(
+          idle,
+          patience
+              .call(KafkaClients.SERVER, () -> control.admin().listTopics().names().get())
+              .stream()
+              .flatMap(topic -> TopicNames.collectionOf(pipeline.name(), topic).stream())
+              .toList());
     } catch (MillraceException e) {
       findings.add(
           Finding.unreachable(

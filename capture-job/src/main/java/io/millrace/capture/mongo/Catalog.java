@@ -35,6 +35,7 @@ public final class Catalog {
    * @param images whether MongoDB keeps pre- and post-images
    * @param collated whether strings, {@code _id} among them, compare otherwise than by their bytes
    * @param clustered whether documents are stored by {@code _id}, with no separate index on it
+   * @param capped whether old documents are evicted to make room
    */
   public record Entry(
       Namespace namespace,
@@ -42,7 +43,8 @@ public final class Catalog {
       @Nullable String uuid,
       boolean images,
       boolean collated,
-      boolean clustered) {}
+      boolean clustered,
+      boolean capped) {}
 
   private Catalog() {}
 
@@ -113,6 +115,7 @@ public final class Catalog {
             .getBoolean("enabled", BsonBoolean.FALSE)
             .getValue(),
         options.containsKey("collation"),
-        options.containsKey("clusteredIndex"));
+        options.containsKey("clusteredIndex"),
+        !options.get("capped", BsonBoolean.FALSE).equals(BsonBoolean.FALSE));
   }
 }

@@ -1,8 +1,6 @@
 package io.millrace.capture.mongo;
 
 import com.mongodb.MongoClientSettings;
-import com.mongodb.MongoNodeIsRecoveringException;
-import com.mongodb.MongoNotPrimaryException;
 import com.mongodb.MongoServerException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
@@ -11,8 +9,10 @@ import io.millrace.schemas.Patience;
 import io.millrace.schemas.pipeline.Selection;
 import io.millrace.schemas.pipeline.SourceSettings;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.flink.cdc.connectors.mongodb.source.utils.ResumeTokenUtils;
@@ -23,6 +23,12 @@ import org.bson.BsonInt32;
 public record Mongo(MongoClient client, MongoClientSettings settings, Patience patience)
     implements AutoCloseable {
   public static final int UNAUTHORIZED = 13;
+
+  /**
+   * Refusals that are about the user or the kind of server: Unauthorized, NamespaceNotFound,
+   * CommandNotFound, CommandNotSupported, CommandNotSupportedOnView and Atlas's own.
+   */
+  private static final Set<Integer> NOT_ALLOWED = Set.of(UNAUTHORIZED, 26, 59, 115, 166, 8000);
 
   /** For calls that may take as long as a collection is large. */
   public static Mongo open(SourceSettings source, Patience patience) {
@@ -87,7 +93,7 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Patience p
           try {
             return Optional.ofNullable(command.get());
           } catch (MongoServerException e) {
-            if (!isTransient(e)) {
+            if (NOT_ALLOWED.contains(e.getCode())) {
               return Optional.empty();
             }
             throw e;
@@ -117,16 +123,23 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Patience p
         .toList();
   }
 
+  /** Every collection that this user may list, whether or not it is selected. */
+  public List<Catalog.Entry> visibleCollections() {
+    Selection everything = new Selection(List.of(), List.of());
+    return askIfAllowed(() -> Catalog.databases(client, everything)).stream()
+        .flatMap(Collection::stream)
+        .flatMap(database -> askIfAllowed(() -> Catalog.list(client, database)).stream())
+        .flatMap(List::stream)
+        .filter(entry -> isCollection(entry) && everything.includes(entry.namespace()))
+        .toList();
+  }
+
   public Optional<Catalog.Entry> collection(Namespace namespace) {
     return call(() -> Catalog.find(client, namespace)).filter(Mongo::isCollection);
   }
 
   private static boolean isCollection(Catalog.Entry entry) {
     return entry.sort() == Catalog.Sort.COLLECTION;
-  }
-
-  private static boolean isTransient(MongoServerException e) {
-    return e instanceof MongoNotPrimaryException || e instanceof MongoNodeIsRecoveringException;
   }
 
   @Override

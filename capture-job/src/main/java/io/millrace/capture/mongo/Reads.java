@@ -36,6 +36,7 @@ public final class Reads implements AutoCloseable {
   /** The most that one look-up holds, beside the document that passes it. */
   public static final long MAX_LOOKUP_BYTES = 16 << 20;
 
+  private static final int MIN_NOT_BELOW_MAX = 51175;
   private static final BsonDocument ID_INDEX = new BsonDocument(Names.ID, new BsonInt32(1));
 
   /** Documents by key, and how many more of those keys other shards hold. */
@@ -83,15 +84,18 @@ public final class Reads implements AutoCloseable {
     return find(namespace, filter).hint(ID_INDEX).sort(ID_INDEX).min(min).max(max);
   }
 
-  /** The last key in the order of {@link #range}, unless the collection is empty. */
-  public @Nullable DocumentKey highest(Namespace namespace) {
-    RawBsonDocument last =
-        find(namespace, Filters.empty())
-            .hint(ID_INDEX)
-            .sort(Sorts.descending(Names.ID))
-            .projection(ID_INDEX)
-            .first();
-    return last == null ? null : Ids.keyOf(last);
+  /** The last id in the order of {@link #range}, unless the collection is empty. */
+  public @Nullable RawBsonDocument highest(Namespace namespace) {
+    return find(namespace, Filters.empty())
+        .hint(ID_INDEX)
+        .sort(Sorts.descending(Names.ID))
+        .projection(ID_INDEX)
+        .first();
+  }
+
+  /** Whether the server has refused a {@link #range} because it ends before it begins. */
+  public static boolean isEmptyRange(MongoServerException failure) {
+    return failure.getCode() == MIN_NOT_BELOW_MAX;
   }
 
   /** The documents of these keys; nothing if they are too large to hold at once. */

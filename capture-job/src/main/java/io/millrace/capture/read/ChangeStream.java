@@ -2,20 +2,25 @@ package io.millrace.capture.read;
 
 import com.mongodb.MongoServerException;
 import com.mongodb.MongoSocketReadTimeoutException;
-import com.mongodb.client.ChangeStreamIterable;
+import com.mongodb.ServerCursor;
 import com.mongodb.client.MongoChangeStreamCursor;
-import com.mongodb.client.MongoClient;
 import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.Projections;
 import com.mongodb.client.model.changestream.FullDocument;
 import com.mongodb.client.model.changestream.FullDocumentBeforeChange;
 import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.mongo.Oplog;
+import io.millrace.schemas.control.Position;
 import io.millrace.schemas.pipeline.SourceSettings;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.bson.BsonDocument;
+import org.bson.BsonString;
 import org.bson.BsonTimestamp;
 import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
@@ -26,27 +31,24 @@ import org.slf4j.LoggerFactory;
 /** The change stream as batches of whole events, resumed across every failure but lost history. */
 final class ChangeStream implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ChangeStream.class);
-  private static final int CAPPED_POSITION_LOST = 136;
-  private static final int TOKEN_NOT_FOUND = 280;
-  private static final int HISTORY_LOST = 286;
   private static final int TOO_LARGE = 10334;
 
-  /** A place in the stream: after the token's event, or with no token after the cluster time. */
-  record Mark(long clusterTime, @Nullable BsonDocument token) {
-    static Mark at(BsonDocument token) {
-      return new Mark(Mongo.clusterTimeOf(token), token);
-    }
+  /** Why the stream cannot go on from where it was. */
+  enum Break {
+    /** The oplog has rolled, or a shard has been removed. */
+    HISTORY_LOST,
+    /** An event that it has had is no longer part of MongoDB's history. */
+    WENT_BACK
   }
 
-  /** One answer. If history is lost, it has no events and its end is the present. */
-  record Poll(List<StreamEvent> events, Mark end, boolean historyLost) {}
+  /** One answer. After a break it has no events, and its end is the present. */
+  record Poll(List<StreamEvent> events, Mark end, @Nullable Break broken) {}
 
   private final Mongo mongo;
   private final SourceSettings source;
   private final boolean splitsLargeEvents;
   private final StreamEvent.Names names = new StreamEvent.Names();
   private boolean images;
-  private boolean oneDatabase;
 
   /** Set once an event has been too large, since guarding against that slows every event. */
   private boolean largeEvents;
@@ -64,17 +66,20 @@ final class ChangeStream implements AutoCloseable {
   private boolean inMidEvent;
   private @Nullable MongoChangeStreamCursor<RawBsonDocument> cursor;
 
-  /**
-   * Whether to resume by time and pass over what has been seen. A token will not do when the filter
-   * no longer passes its event.
-   */
-  private boolean byTime;
+  private @Nullable ServerCursor opened;
 
-  ChangeStream(Mongo mongo, SourceSettings source, Mark start, boolean filterChanged) {
+  /** By collection, how many events of the mark's time this cursor has yet to give again. */
+  private final Map<String, Integer> repeats = new HashMap<>();
+
+  /** A position of format 1, until the stream has passed it. Tokens sort as their events do. */
+  private @Nullable BsonString storedToken;
+
+  ChangeStream(Mongo mongo, SourceSettings source, Position start) {
     this.mongo = mongo;
     this.source = source;
-    mark = start;
-    byTime = filterChanged;
+    mark = Mark.of(start);
+    String token = start.token();
+    storedToken = token == null ? null : BsonDocument.parse(token).getString("_data");
     int[] version =
         mongo.ask("buildInfo").getArray("versionArray").stream()
             .mapToInt(part -> part.asNumber().intValue())
@@ -115,66 +120,89 @@ final class ChangeStream implements AutoCloseable {
 
   private Poll read() {
     if (cursor == null) {
-      cursor = open();
+      Oplog oplog = new Oplog((patient == null ? mongo : patient).client(), source.selection());
+      // Opened first: the server that it is on cannot then be restored unnoticed.
+      cursor = open(oplog);
+      opened = cursor.getServerCursor();
+      repeats.clear();
+      repeats.putAll(mark.emitted());
+      if (mark.lastEvent() != 0 && oplog.hasUndone(mark.lastEvent())) {
+        return restart(Break.WENT_BACK);
+      }
     }
     MongoChangeStreamCursor<RawBsonDocument> open = cursor;
+    RawBsonDocument next = open.tryNext();
+    ServerCursor now = open.getServerCursor();
+    if (!Objects.equals(now, opened)) {
+      // The driver may have reconnected by itself, and to a server that has gone back.
+      closeCursor();
+      return new Poll(List.of(), mark, null);
+    }
     List<StreamEvent> events = new ArrayList<>();
-    for (RawBsonDocument next = open.tryNext();
-        next != null;
-        next = open.available() > 0 ? open.next() : null) {
+    for (; next != null; next = open.available() > 0 ? open.next() : null) {
       partial.absorb(next, names);
       inMidEvent = !partial.isWhole();
       if (!inMidEvent) {
-        if (!byTime || isNew(partial.token())) {
+        if (isNew(partial)) {
           events.add(partial);
         }
         partial = new StreamEvent();
       }
     }
-    StreamEvent last = events.isEmpty() ? null : events.get(events.size() - 1);
-    boolean ended = last != null && last.sort() == StreamEvent.Sort.INVALIDATE;
-    BsonDocument end =
-        inMidEvent || ended ? (last == null ? null : last.token()) : open.getResumeToken();
-    if (end != null && (!byTime || isNew(end))) {
-      mark = Mark.at(end);
-      byTime = false;
-    }
-    if (ended || open.getServerCursor() == null) {
-      byTime = false;
+    mark = mark.past(events);
+    BsonDocument token = open.getResumeToken();
+    if (now == null) {
       closeCursor();
+    } else if (token != null && !inMidEvent) {
+      mark = mark.reaching(Mongo.clusterTimeOf(token));
     }
-    return new Poll(events, mark, false);
+    return new Poll(events, mark, null);
   }
 
-  /** Tokens sort as their events do. */
-  private boolean isNew(BsonDocument token) {
-    BsonDocument seen = mark.token();
-    return seen == null || token.getString("_data").compareTo(seen.getString("_data")) > 0;
+  private boolean isNew(StreamEvent event) {
+    if (storedToken != null && event.token().getString("_data").compareTo(storedToken) <= 0) {
+      // Counted, so that the next position stands for the token.
+      mark = isRepeat(event) ? mark : mark.past(List.of(event));
+      return false;
+    }
+    storedToken = null;
+    return !isRepeat(event);
+  }
+
+  private boolean isRepeat(StreamEvent event) {
+    if (repeats.isEmpty()) {
+      return false;
+    }
+    if (event.clusterTime() != mark.clusterTime()) {
+      repeats.clear();
+      return false;
+    }
+    return repeats.merge(event.namespace().toString(), -1, Integer::sum) >= 0;
   }
 
   private Poll recover(MongoServerException failure) {
     int code = failure.getCode();
-    if (code == TOKEN_NOT_FOUND && !byTime && mark.token() != null) {
-      byTime = true;
-    } else if (code == HISTORY_LOST || code == TOKEN_NOT_FOUND || code == CAPPED_POSITION_LOST) {
-      mark = new Mark(mongo.now(), null);
-      return new Poll(List.of(), mark, true);
+    if (Oplog.isHistoryLost(failure)) {
+      return restart(Break.HISTORY_LOST);
     } else if (code == TOO_LARGE && !largeEvents) {
       largeEvents = true;
     } else if (code == TOO_LARGE && images) {
       LOG.warn("An event is too large for this MongoDB to send with its images; using look-ups");
       images = false;
-    } else if (code == Mongo.UNAUTHORIZED
-        && !oneDatabase
-        && source.selection().onlyDatabase().isPresent()) {
-      oneDatabase = true;
     } else {
       throw failure;
     }
-    return new Poll(List.of(), mark, false);
+    return new Poll(List.of(), mark, null);
   }
 
-  private MongoChangeStreamCursor<RawBsonDocument> open() {
+  private Poll restart(Break cause) {
+    closeCursor();
+    storedToken = null;
+    mark = Mark.after(mongo.now());
+    return new Poll(List.of(), mark, cause);
+  }
+
+  private MongoChangeStreamCursor<RawBsonDocument> open(Oplog oplog) {
     List<Bson> stages = new ArrayList<>();
     stages.add(Aggregates.match(StreamFilter.of(source.selection())));
     if (largeEvents) {
@@ -183,26 +211,19 @@ final class ChangeStream implements AutoCloseable {
     if (largeEvents && splitsLargeEvents) {
       stages.add(new BsonDocument("$changeStreamSplitLargeEvent", new BsonDocument()));
     }
-    MongoClient client = (patient == null ? mongo : patient).client();
-    // The deployment's stream is never invalidated, so it is the first choice.
-    ChangeStreamIterable<?> stream =
-        oneDatabase
-            ? client.getDatabase(source.selection().onlyDatabase().orElseThrow()).watch(stages)
-            : client.watch(stages);
-    stream.batchSize(source.pollBatchSize());
-    stream.maxAwaitTime(Math.max(1, await.toMillis()), TimeUnit.MILLISECONDS);
-    if (images) {
-      stream.fullDocument(FullDocument.WHEN_AVAILABLE);
-      stream.fullDocumentBeforeChange(FullDocumentBeforeChange.WHEN_AVAILABLE);
-    }
-    BsonDocument token = mark.token();
-    if (token == null || byTime) {
-      stream.startAtOperationTime(new BsonTimestamp(mark.clusterTime() + (token == null ? 1 : 0)));
-    } else {
-      stream.startAfter(token);
-    }
-    return (MongoChangeStreamCursor<RawBsonDocument>)
-        stream.withDocumentClass(RawBsonDocument.class).cursor();
+    return oplog.widest(
+        stages,
+        stream -> {
+          stream.batchSize(source.pollBatchSize());
+          stream.maxAwaitTime(Math.max(1, await.toMillis()), TimeUnit.MILLISECONDS);
+          if (images) {
+            stream.fullDocument(FullDocument.WHEN_AVAILABLE);
+            stream.fullDocumentBeforeChange(FullDocumentBeforeChange.WHEN_AVAILABLE);
+          }
+          stream.startAtOperationTime(new BsonTimestamp(mark.clusterTime()));
+          return (MongoChangeStreamCursor<RawBsonDocument>)
+              stream.withDocumentClass(RawBsonDocument.class).cursor();
+        });
   }
 
   @Override

@@ -4,6 +4,7 @@ import com.mongodb.client.MongoCursor;
 import io.millrace.capture.mongo.Reads;
 import io.millrace.schemas.control.Entries;
 import io.millrace.schemas.control.TopicEntry;
+import java.time.Duration;
 import java.util.List;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
@@ -13,10 +14,18 @@ import org.jspecify.annotations.Nullable;
  * stream starts from before the first scan and lands after the last, so each key ends right.
  */
 public final class ChunkScan {
+  /**
+   * A cursor keeps to the shards' ranges as they were when it was opened, and a secondary deletes a
+   * range that has moved away from under it. By default that is 15 minutes after the move.
+   */
+  private static final Duration MAX_CURSOR_AGE = Duration.ofSeconds(10);
+
   private final Reading reading;
   private final Chunk chunk;
   private final IdOrder order;
   private @Nullable MongoCursor<RawBsonDocument> cursor;
+  private long openedAtNanos;
+  private boolean ended;
 
   private ChunkScan(Reading reading, Chunk chunk, @Nullable String lastId) {
     this.reading = reading;
@@ -39,7 +48,7 @@ public final class ChunkScan {
           reading.attempt().control().get(Entries.TOPICS, chunk.namespace()).orElseThrow();
       for (List<RawBsonDocument> documents = next(); !documents.isEmpty(); documents = next()) {
         Batch batch = reading.newBatch();
-        batch.add(topic, order.advance(documents), reading.masks().current(chunk.namespace()));
+        reading.addRead(batch, topic, order.advance(documents));
         batch.note(
             Chunk.PROGRESS, chunk.name(), new Chunk.Progress(run, order.save(), false, null));
         reading.outlet().emit(batch);
@@ -54,17 +63,37 @@ public final class ChunkScan {
   }
 
   private List<RawBsonDocument> next() {
+    if (ended) {
+      return List.of();
+    }
     return reading
         .reads()
         .read(
             chunk.namespace(),
             List.of(),
             () -> {
-              MongoCursor<RawBsonDocument> open = cursor == null ? open() : cursor;
+              MongoCursor<RawBsonDocument> used = cursor;
               // After a failure the next try starts a new cursor.
               cursor = null;
+              if (used != null) {
+                List<RawBsonDocument> documents = Reads.nextBatch(used);
+                // Judged afterwards, since the time can pass during the call.
+                if (System.nanoTime() - openedAtNanos < MAX_CURSOR_AGE.toNanos()) {
+                  cursor = used;
+                  return documents;
+                }
+                used.close();
+              }
+              openedAtNanos = System.nanoTime();
+              MongoCursor<RawBsonDocument> open = open();
               List<RawBsonDocument> documents = Reads.nextBatch(open);
+              // The last document again is no progress, and this may be all that a cursor gives in
+              // time.
+              if (documents.size() == 1 && used != null) {
+                documents.addAll(Reads.nextBatch(open));
+              }
               cursor = open;
+              ended = open.getServerCursor() == null;
               return documents;
             });
   }

@@ -3,7 +3,6 @@ package io.millrace.capture.read;
 import com.mongodb.client.model.Filters;
 import io.millrace.capture.mongo.Reads;
 import io.millrace.schemas.Namespace;
-import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.control.Figure;
 import io.millrace.schemas.event.DocumentKey;
 import io.millrace.schemas.event.Op;
@@ -13,16 +12,22 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import org.bson.BsonDocument;
 import org.bson.BsonNull;
 import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 
-/** One collection's events as changes, with what they leave open looked up. */
-record Completion(List<Change> changes, Mask mask, long lookedUpBytes) {
+/**
+ * One collection's events as changes, with what they leave open looked up.
+ *
+ * @param mask absent while the collection waits
+ */
+record Completion(List<Change> changes, Optional<Mask> mask, long lookedUpBytes) {
 
   /** Gives nothing if the documents to look up are too large to hold at once. */
-  static Optional<Completion> of(Reading reading, Namespace namespace, List<StreamEvent> events) {
+  static Optional<Completion> of(
+      Reading reading, Namespace namespace, List<StreamEvent> events, Set<String> shardKey) {
     List<Change> told = new ArrayList<>(events.size());
     List<DocumentKey> open = new ArrayList<>();
     List<DocumentKey> maybeTwice = new ArrayList<>();
@@ -37,7 +42,7 @@ record Completion(List<Change> changes, Mask mask, long lookedUpBytes) {
         continue;
       }
       boolean lacksAfter = change.op() == Op.UPDATE && change.after() == null;
-      if (lacksAfter || (change.op() == Op.DELETE && event.hasShardKey())) {
+      if (lacksAfter || (change.op() == Op.DELETE && !shardKey.isEmpty())) {
         open.add(change.key());
       }
       withoutImages += lacksAfter || change.before() == null ? 1 : 0;
@@ -66,13 +71,16 @@ record Completion(List<Change> changes, Mask mask, long lookedUpBytes) {
         open.isEmpty()
             ? new Completion(told, reading.masks().of(namespace), 0)
             : new Completion(
-                complete(events, told, found.get().documents()),
+                complete(events, told, found.get().documents(), shardKey),
                 reading.masks().current(namespace),
                 bytes));
   }
 
   private static List<Change> complete(
-      List<StreamEvent> events, List<Change> told, Map<DocumentKey, RawBsonDocument> found) {
+      List<StreamEvent> events,
+      List<Change> told,
+      Map<DocumentKey, RawBsonDocument> found,
+      Set<String> shardKey) {
     List<Change> changes = new ArrayList<>(told.size());
     for (int i = 0; i < told.size(); i++) {
       Change change = told.get(i);
@@ -80,7 +88,7 @@ record Completion(List<Change> changes, Mask mask, long lookedUpBytes) {
       if (change.after() != null) {
         changes.add(change);
       } else if (change.op() == Op.DELETE
-          && (now == null || isAt(events.get(i).documentKey(), now))) {
+          && (now == null || isAt(shardKey, events.get(i).documentKey(), now))) {
         changes.add(change);
       } else if (now != null) {
         // A move between shards is an insert and a delete, in either order.
@@ -99,12 +107,13 @@ record Completion(List<Change> changes, Mask mask, long lookedUpBytes) {
   }
 
   /** Whether a document has the shard key that was deleted, so that a later event made it. */
-  private static boolean isAt(RawBsonDocument documentKey, RawBsonDocument document) {
-    return BsonCursor.decode(documentKey).entrySet().stream()
+  private static boolean isAt(
+      Set<String> shardKey, RawBsonDocument documentKey, RawBsonDocument document) {
+    return shardKey.stream()
         .allMatch(
-            part ->
-                DocumentKey.of(part.getValue())
-                    .equals(DocumentKey.of(at(document, part.getKey()))));
+            path ->
+                DocumentKey.of(documentKey.get(path, BsonNull.VALUE))
+                    .equals(DocumentKey.of(at(document, path))));
   }
 
   private static BsonValue at(BsonDocument document, String path) {

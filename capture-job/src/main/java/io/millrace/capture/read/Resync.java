@@ -1,11 +1,11 @@
 package io.millrace.capture.read;
 
+import com.mongodb.MongoServerException;
 import com.mongodb.client.model.Filters;
+import io.millrace.capture.mongo.Ids;
 import io.millrace.capture.mongo.Reads;
 import io.millrace.schemas.control.Position;
 import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.event.DocumentKey;
-import io.millrace.schemas.event.Op;
 import java.util.List;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
@@ -17,13 +17,18 @@ final class Resync implements AutoCloseable {
   private record Page(List<Change> changes, boolean isLast) {}
 
   private final Reading reading;
-  private final TopicEntry topic;
+  private TopicEntry topic;
   private final IdOrder order;
   private Position.Resync progress;
   private @Nullable Sweep sweep;
 
-  /** Where the scan may end. Any higher id is newer than the stream's position, which brings it. */
-  private @Nullable DocumentKey highest;
+  /**
+   * Where the scan ends, whatever becomes of that document. Any higher id is newer than the
+   * stream's position, which brings it or calls for another pass.
+   */
+  private @Nullable RawBsonDocument highest;
+
+  private boolean begun;
 
   /** The batch that Kafka must have before the topic's keys are read. */
   private long lastBatchBeforeSweep;
@@ -33,6 +38,13 @@ final class Resync implements AutoCloseable {
     this.topic = topic;
     this.progress = progress;
     order = new IdOrder(reading, topic.namespace(), progress.lastId());
+    begun = progress.lastId() != null || progress.sweeping();
+  }
+
+  /** Takes on one more cause, for a topic of the same generation. */
+  void add(TopicEntry now, Position.Resync cause) {
+    topic = now;
+    progress = progress.and(cause, begun);
   }
 
   TopicEntry topic() {
@@ -64,9 +76,7 @@ final class Resync implements AutoCloseable {
   }
 
   void changed(List<Change> changes) {
-    if (changes.stream().anyMatch(it -> it.op() == Op.DELETE && it.key().equals(highest))) {
-      highest = null;
-    }
+
     if (sweep != null) {
       sweep.changed(changes);
     }
@@ -74,6 +84,7 @@ final class Resync implements AutoCloseable {
 
   /** Returns how many documents it asked MongoDB for. */
   int step(Batch batch, int limit, long streamTime) {
+    begun = true;
     if (!progress.sweeping()) {
       return scan(batch, limit);
     }
@@ -103,12 +114,9 @@ final class Resync implements AutoCloseable {
               .documents();
       kept = read.stream().filter(change -> matching.containsKey(change.key())).toList();
     }
-    batch.add(topic, kept, reading.masks().current(topic.namespace()));
-    boolean done = page.isLast();
-    progress =
-        new Position.Resync(
-            progress.generation(), progress.request(), done ? null : order.save(), done);
-    if (done) {
+    reading.addRead(batch, topic, kept);
+    progress = page.isLast() ? progress.allRead() : progress.readUpTo(order.save());
+    if (page.isLast()) {
       lastBatchBeforeSweep = NOT_EMITTED;
     }
     return read.size();
@@ -119,22 +127,38 @@ final class Resync implements AutoCloseable {
     if (highest == null) {
       highest = reading.reads().highest(topic.namespace());
     }
+    RawBsonDocument end = highest;
+    if (end == null) {
+      return new Page(List.of(), true);
+    }
+    List<Change> changes = below(end, limit);
+    if (!changes.isEmpty()) {
+      return new Page(changes, false);
+    }
+    // A range leaves out its upper bound.
+    var last = reading.reads().lookUp(topic.namespace(), List.of(Ids.keyOf(end)), Filters.empty());
+    order.reopen();
+    return new Page(order.advance(List.copyOf(last.orElseThrow().documents().values())), true);
+  }
+
+  /** The next documents before an id; none only if none are left. */
+  private List<Change> below(RawBsonDocument end, int limit) {
     try (var cursor =
         reading
             .reads()
-            .range(topic.namespace(), Filters.empty(), order.reopen(), null)
+            .range(topic.namespace(), Filters.empty(), order.reopen(), end)
             .batchSize(limit + 1)
             .cursor()) {
-      while (true) {
-        List<RawBsonDocument> documents = Reads.nextBatch(cursor);
-        List<Change> changes = order.advance(documents);
-        boolean isLast =
-            cursor.getServerCursor() == null
-                || changes.stream().anyMatch(it -> it.key().equals(highest));
-        if (isLast || !changes.isEmpty()) {
-          return new Page(changes, isLast);
-        }
+      List<Change> changes = List.of();
+      while (changes.isEmpty() && cursor.hasNext()) {
+        changes = order.advance(Reads.nextBatch(cursor));
       }
+      return changes;
+    } catch (MongoServerException e) {
+      if (Reads.isEmptyRange(e)) {
+        return List.of();
+      }
+      throw e;
     }
   }
 

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,6 +23,10 @@ final class Resyncs implements AutoCloseable {
 
   private final Reading reading;
   private final Map<Namespace, Resync> active = new LinkedHashMap<>();
+
+  /** Since when each collection has been owed a resync. Other threads read it. */
+  private final Map<Namespace, Long> owedSinceMillis = new ConcurrentHashMap<>();
+
   private long notBeforeNanos = System.nanoTime();
 
   Resyncs(Reading reading) {
@@ -36,10 +41,14 @@ final class Resyncs implements AutoCloseable {
     return active.containsKey(namespace);
   }
 
-  /** Starts from the beginning, even if the collection's resync is under way. */
+  /** When a collection's topic was last known to be right, if it is owed a resync. Thread-safe. */
+  long owedSinceMillis(Namespace namespace) {
+    return owedSinceMillis.getOrDefault(namespace, Long.MAX_VALUE);
+  }
+
+  /** Sees to it that a whole pass begins after this call. */
   void start(TopicEntry topic, String reason) {
-    Resync earlier = active.get(topic.namespace());
-    start(topic, reason, earlier == null ? null : earlier.progress().request());
+    start(topic, reason, null);
   }
 
   void request(TopicEntry topic, String request) {
@@ -47,11 +56,31 @@ final class Resyncs implements AutoCloseable {
   }
 
   private void start(TopicEntry topic, String reason, @Nullable String request) {
-    LOG.info("Starting a resync of {}: {}", topic.namespace(), reason);
-    resume(topic, new Position.Resync(topic.generation(), request, null, false));
+    Position.Resync cause =
+        Position.Resync.owed(topic.generation(), request, System.currentTimeMillis());
+    Resync earlier = active.get(topic.namespace());
+    if (earlier == null) {
+      LOG.info("Starting a resync of {}: {}", topic.namespace(), reason);
+      resume(topic, cause);
+    } else if (earlier.topic().generation() != topic.generation()) {
+      resume(
+          topic,
+          Position.Resync.owed(
+                  topic.generation(), earlier.progress().newestRequest(), cause.owedSinceMillis())
+              .and(cause, false));
+    } else {
+      boolean wasLast = earlier.progress().next() == null;
+      earlier.add(topic, cause);
+      if (wasLast && earlier.progress().next() != null) {
+        LOG.info("Another resync of {} follows this one: {}", topic.namespace(), reason);
+      }
+    }
   }
 
   void resume(TopicEntry topic, Position.Resync progress) {
+    owedSinceMillis.put(
+        topic.namespace(),
+        progress.owedSinceMillis() == 0 ? System.currentTimeMillis() : progress.owedSinceMillis());
     Resync replaced = active.put(topic.namespace(), new Resync(reading, topic, progress));
     if (replaced != null) {
       replaced.close();
@@ -105,12 +134,24 @@ final class Resyncs implements AutoCloseable {
 
   private void finish(Resync resync, Batch batch) {
     Namespace namespace = resync.topic().namespace();
-    String request = resync.progress().request();
-    batch.note(Entries.WHOLE, namespace, resync.topic().generation());
-    if (request != null) {
-      batch.note(Entries.ANSWERS, namespace, request);
+    Position.Resync done = resync.progress();
+    // A collection that waits has had none of its documents written.
+    if (reading.masks().of(namespace).isPresent()) {
+      boolean filtered =
+          !reading.source().snapshotFilters().isEmpty() && reading.isPartial(resync.topic());
+      if (done.next() == null && !filtered) {
+        batch.note(Entries.WHOLE, namespace, resync.topic().generation());
+      }
+      if (done.request() != null) {
+        batch.note(Entries.ANSWERS, namespace, done.request());
+      }
     }
     resync.close();
+    if (done.next() != null) {
+      resume(resync.topic(), done.next());
+      return;
+    }
+    owedSinceMillis.remove(namespace);
     reading.attempt().reporter().of(namespace).number(Figure.RESYNCING).set(0);
     LOG.info("Finished the resync of {}", namespace);
   }

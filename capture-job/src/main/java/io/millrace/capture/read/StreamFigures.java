@@ -9,6 +9,7 @@ import io.millrace.schemas.control.Report;
 import io.millrace.schemas.control.Reporter;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongSupplier;
 import org.bson.BsonDocument;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,20 +44,25 @@ final class StreamFigures {
     reporter.alsoStuckWhen(() -> stalled ? Optional.of(STALLED) : Optional.empty());
   }
 
-  void follow(Namespace namespace) {
+  /** A collection that is owed a resync is as far behind as the cause of that. */
+  void follow(Namespace namespace, LongSupplier owedSinceMillis) {
     // An idle stream waits this long for an event, and that is not lag.
     long await = reading.source().pollAwait().toMillis();
     reporter
         .of(namespace)
         .gauge(
             Figure.CAPTURE_LAG,
-            () -> Math.max(0, System.currentTimeMillis() - freshAtMillis - await));
+            () ->
+                Math.max(
+                    0,
+                    System.currentTimeMillis()
+                        - Math.min(freshAtMillis + await, owedSinceMillis.getAsLong())));
     // A metric that exists only once it counts cannot be told from a scrape that lacks it.
     List.of(Figure.RESYNCING, Figure.MISSING_IMAGES, Figure.DUPLICATE_IDS)
         .forEach(reporter.of(namespace)::number);
   }
 
-  void polled(List<StreamEvent> events, ChangeStream.Mark mark) {
+  void polled(List<StreamEvent> events, Mark mark) {
     long now = System.currentTimeMillis();
     if (mark.clusterTime() != reached) {
       reached = mark.clusterTime();
@@ -86,7 +92,7 @@ final class StreamFigures {
     return reached < latestWrite && now - latestWriteSeenAtMillis > LATE_MILLIS;
   }
 
-  private void measureHeadroom(ChangeStream.Mark mark) {
+  private void measureHeadroom(Mark mark) {
     try {
       BsonDocument first =
           reading

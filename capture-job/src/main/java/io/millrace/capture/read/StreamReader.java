@@ -2,7 +2,6 @@ package io.millrace.capture.read;
 
 import io.millrace.capture.mongo.Catalog;
 import io.millrace.capture.mongo.Reads;
-import io.millrace.capture.read.ChangeStream.Mark;
 import io.millrace.capture.topics.TopicKeeper;
 import io.millrace.schemas.Namespace;
 import io.millrace.schemas.Patience;
@@ -20,7 +19,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import org.bson.BsonDocument;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,15 +36,13 @@ public final class StreamReader implements AutoCloseable {
   private static final long LINGER_MILLIS = 20;
   private static final long REQUESTS_EVERY_MILLIS = 500;
 
-  /** A resume token holds its document's id, and has to fit on the control topic. */
-  private static final int MAX_TOKEN_LENGTH = 1 << 20;
-
   private final Reading reading;
   private final Selection selection;
   private final TopicKeeper keeper;
   private final ReadAhead stream;
   private final Resyncs resyncs;
   private final StreamFigures figures;
+  private final ShardKeys shardKeys;
   private final Map<Namespace, TopicEntry> topics = new HashMap<>();
   private final Map<String, String> requests;
   private Batch batch;
@@ -59,27 +55,25 @@ public final class StreamReader implements AutoCloseable {
     selection = reading.source().selection();
     keeper = new TopicKeeper(reading.attempt(), reading.masks());
     noted = reading.committed().position();
-    String token = noted.token();
-    mark = new Mark(noted.clusterTime(), token == null ? null : BsonDocument.parse(token));
+    mark = Mark.of(noted);
     Selection earlier = noted.selection();
-    stream =
-        new ReadAhead(
-            new ChangeStream(reading.mongo(), reading.source(), mark, !earlier.equals(selection)));
+    stream = new ReadAhead(new ChangeStream(reading.mongo(), reading.source(), noted));
     resyncs = new Resyncs(reading);
     figures = new StreamFigures(reading);
     requests = new HashMap<>(reading.committed().answers());
     batch = reading.newBatch();
-    reading.attempt().control().refresh();
+    shardKeys = new ShardKeys(reading.attempt().control().refresh());
     // Once the stream has a position, that says what was selected and what is still owed.
-    Set<Namespace> skipped = token == null ? reading.committed().skipped() : Set.of();
+    Set<Namespace> skipped = noted.hasStreamed() ? Set.of() : reading.committed().skipped();
     for (TopicEntry topic : TopicKeeper.selected(reading.attempt())) {
       Position.Resync unfinished = noted.resyncs().get(topic.namespace().toString());
       if (!earlier.includes(topic.namespace()) || skipped.contains(topic.namespace())) {
         resyncs.start(topic, "it was added to the pipeline file");
       } else if (unfinished != null && unfinished.generation() == topic.generation()) {
         resyncs.resume(topic, unfinished);
-        if (unfinished.request() != null) {
-          requests.put(topic.namespace().toString(), unfinished.request());
+        String request = unfinished.newestRequest();
+        if (request != null) {
+          requests.put(topic.namespace().toString(), request);
         }
       }
       follow(topic);
@@ -92,8 +86,8 @@ public final class StreamReader implements AutoCloseable {
     boolean resyncing = resyncs.isActive();
     ChangeStream.Poll poll =
         stream.poll(resyncing ? AWAIT_DURING_RESYNC : reading.source().pollAwait());
-    if (poll.historyLost()) {
-      resyncAll();
+    if (poll.broken() != null) {
+      resyncAll(poll.broken(), poll.end());
     }
     List<StreamEvent> events = poll.events();
     boolean behind = events.size() >= Math.min(SMALL_BATCH, reading.source().pollBatchSize());
@@ -104,14 +98,15 @@ public final class StreamReader implements AutoCloseable {
       reading.reads().seen(events.get(events.size() - 1).clusterTime());
     }
     for (int from = 0; from < events.size(); ) {
-      from += take(events.subList(from, events.size()));
+      int taken = take(events.subList(from, events.size()));
+      from += taken;
       if (from < events.size()) {
-        mark = Mark.at(events.get(from - 1).token());
+        mark = mark.past(events.subList(from - taken, from));
         emit();
       }
     }
     mark = poll.end();
-    reading.masks().streamed(mark.clusterTime());
+    reading.masks().streamed(mark.clusterTime() - 1);
     figures.polled(events, mark);
     readRequests();
     emit();
@@ -149,7 +144,12 @@ public final class StreamReader implements AutoCloseable {
     Map<Namespace, Completion> completed = new LinkedHashMap<>();
     long bytesLeft = Reads.MAX_LOOKUP_BYTES;
     for (Map.Entry<Namespace, List<StreamEvent>> group : byCollection.entrySet()) {
-      Optional<Completion> completion = Completion.of(reading, group.getKey(), group.getValue());
+      Optional<Completion> completion =
+          Completion.of(
+              reading,
+              group.getKey(),
+              group.getValue(),
+              shardKeys.learn(group.getKey(), group.getValue(), batch));
       if (completion.isEmpty() || bytesLeft < 0) {
         return false;
       }
@@ -158,8 +158,13 @@ public final class StreamReader implements AutoCloseable {
     }
     completed.forEach(
         (namespace, completion) -> {
-          batch.add(topic(namespace), completion.changes(), completion.mask());
-          resyncs.changed(namespace, completion.changes());
+          completion
+              .mask()
+              .ifPresent(
+                  mask -> {
+                    batch.add(topic(namespace), completion.changes(), mask);
+                    resyncs.changed(namespace, completion.changes());
+                  });
         });
     return true;
   }
@@ -172,26 +177,34 @@ public final class StreamReader implements AutoCloseable {
       if (selection.includes(event.to())) {
         ensureTopics(List.of(event.to()));
         // Its records name the rules that they are written under.
-        if (!topic(event.to()).masking().equals(reading.masks().of(event.to()).fingerprint())) {
+        if (!topic(event.to()).masking().equals(reading.masks().fingerprint(event.to()))) {
           topics.putAll(keeper.ensure(List.of(event.to())));
         }
+        shardKeys.forget(event.to(), batch);
         resyncs.start(topic(event.to()), namespace + " was renamed to it");
       }
     }
     if ((renamed || event.sort() == StreamEvent.Sort.DROP) && topics.containsKey(namespace)) {
+      shardKeys.forget(namespace, batch);
       resyncs.start(topic(namespace), renamed ? "it was renamed away" : "it was dropped");
     }
   }
 
-  private void resyncAll() {
+  private void resyncAll(ChangeStream.Break cause, Mark restart) {
+    Instant reached = Instant.ofEpochSecond(mark.clusterTime() >>> 32);
     LOG.warn(
-        "The oplog no longer reaches back to {}, where capture was. Every collection gets a resync."
-            + " A larger oplog prevents this.",
-        Instant.ofEpochSecond(mark.clusterTime() >>> 32));
+        switch (cause) {
+          case HISTORY_LOST ->
+              "The oplog no longer reaches back to {}, where capture was. Every collection gets a resync. A larger oplog prevents this, unless a shard was removed.";
+          case WENT_BACK ->
+              "MongoDB has gone back: it no longer has what capture had read by {}. Every collection gets a resync.";
+        },
+        reached);
+    reading.masks().followUnseen(restart.clusterTime() - 1);
     reading.reads().seen(reading.mongo().now());
     ensureTopics(
         reading.mongo().collections(selection).stream().map(Catalog.Entry::namespace).toList());
-    topics.values().forEach(topic -> resyncs.start(topic, "oplog history was lost"));
+    topics.values().forEach(topic -> resyncs.start(topic, "the change stream could not go on"));
   }
 
   private void readRequests() {
@@ -229,14 +242,14 @@ public final class StreamReader implements AutoCloseable {
   private void follow(TopicEntry topic) {
     Namespace namespace = topic.namespace();
     topics.put(namespace, topic);
-    figures.follow(namespace);
+    figures.follow(namespace, () -> resyncs.owedSinceMillis(namespace));
     Integer whole = reading.committed().whole().get(namespace.toString());
     if (resyncs.has(namespace) || Integer.valueOf(topic.generation()).equals(whole)) {
       return;
     }
     if (topic.needsResync()) {
-      resyncs.start(topic, "its topic was made again");
-    } else {
+      resyncs.start(topic, "its topic has a new generation");
+    } else if (!reading.isPartial(topic) && reading.masks().of(namespace).isPresent()) {
       batch.note(Entries.WHOLE, namespace, topic.generation());
     }
   }
@@ -247,17 +260,7 @@ public final class StreamReader implements AutoCloseable {
 
   /** With no changes this is the heartbeat, which keeps an idle position inside the oplog. */
   private void emit() {
-    BsonDocument token = mark.token();
-    String text = token == null ? null : token.toJson();
-    // Without its token, a restart repeats the events of this cluster time.
-    boolean tooLong = text != null && text.length() > MAX_TOKEN_LENGTH;
-    Position position =
-        Position.of(
-            noted.run(),
-            mark.clusterTime() - (tooLong ? 1 : 0),
-            tooLong ? null : text,
-            selection,
-            resyncs.progress());
+    Position position = mark.toPosition(noted.run(), selection, resyncs.progress());
     if (!position.equals(noted) || !batch.changes().isEmpty() || !batch.notes().isEmpty()) {
       batch.note(Entries.POSITION, Position.NAME, position);
       noted = position;

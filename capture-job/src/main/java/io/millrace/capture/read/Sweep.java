@@ -104,12 +104,12 @@ final class Sweep implements AutoCloseable {
       if (found.isPresent()) {
         long clusterTime = reading.reads().time();
         long now = System.currentTimeMillis();
-        batch.add(
+        reading.addRead(
+            batch,
             topic,
             found.get().documents().entrySet().stream()
                 .map(entry -> Change.read(entry.getKey(), entry.getValue(), clusterTime, now))
-                .toList(),
-            reading.masks().current(namespace));
+                .toList());
         keys.clear();
         return count;
       }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.schemas.Json;
 import io.millrace.schemas.control.Position;
+import io.millrace.schemas.pipeline.Selection;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -19,12 +20,14 @@ import org.apache.flink.core.memory.DataOutputSerializer;
  *
  * @param origin where the run's stream starts
  */
-public record CaptureState(Position origin, HybridPendingSplitsState splits) {
+public record CaptureState(Position origin, HybridPendingSplitsState splits, Memory memory) {
 
   /** The state of a job that has no plan yet. No run has this name. */
   static final CaptureState NONE =
       new CaptureState(
-          new Position("", 0, null, List.of(), List.of(), Map.of()), Splits.pending(List.of()));
+          Position.origin("", 0, new Selection(List.of(), List.of()), Map.of()),
+          Splits.pending(List.of()),
+          Memory.NONE);
 
   static final class Serializer implements SimpleVersionedSerializer<CaptureState> {
     private static final int VERSION = 1;
@@ -40,10 +43,9 @@ public record CaptureState(Position origin, HybridPendingSplitsState splits) {
     @Override
     public byte[] serialize(CaptureState state) throws IOException {
       DataOutputSerializer out = new DataOutputSerializer(1024);
-      byte[] origin = Json.write(state.origin()).getBytes(UTF_8);
-      out.writeInt(origin.length);
-      out.write(origin);
+      writeJson(state.origin(), out);
       SimpleVersionedSerialization.writeVersionAndSerialize(splits, state.splits(), out);
+      writeJson(state.memory(), out);
       return out.getCopyOfBuffer();
     }
 
@@ -55,12 +57,24 @@ public record CaptureState(Position origin, HybridPendingSplitsState splits) {
                 .formatted(version));
       }
       DataInputDeserializer in = new DataInputDeserializer(bytes);
-      byte[] origin = new byte[in.readInt()];
-      in.readFully(origin);
       return new CaptureState(
-          Json.read(new String(origin, UTF_8), Position.class),
+          readJson(in, Position.class),
           (HybridPendingSplitsState)
-              SimpleVersionedSerialization.readVersionAndDeSerialize(splits, in));
+              SimpleVersionedSerialization.readVersionAndDeSerialize(splits, in),
+          // Format 1 may end here.
+          in.available() > 0 ? readJson(in, Memory.class) : Memory.NONE);
+    }
+
+    private static void writeJson(Object value, DataOutputSerializer out) throws IOException {
+      byte[] json = Json.write(value).getBytes(UTF_8);
+      out.writeInt(json.length);
+      out.write(json);
+    }
+
+    private static <T> T readJson(DataInputDeserializer in, Class<T> type) throws IOException {
+      byte[] json = new byte[in.readInt()];
+      in.readFully(json);
+      return Json.read(new String(json, UTF_8), type);
     }
   }
 }

@@ -26,7 +26,8 @@ import org.slf4j.LoggerFactory;
 final class Coordinator implements SplitEnumerator<SourceSplitBase, CaptureState> {
   private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
 
-  private record Started(IncrementalSourceEnumerator enumerator, Go go, Attempt attempt) {}
+  private record Started(
+      IncrementalSourceEnumerator enumerator, Go go, Attempt attempt, KafkaAudit audit) {}
 
   private final Pipeline pipeline;
   private final Identity identity;
@@ -74,7 +75,7 @@ final class Coordinator implements SplitEnumerator<SourceSplitBase, CaptureState
 
     IncrementalSourceEnumerator enumerator = Assignment.enumerator(state, context);
     enumerator.start();
-    started = new Started(enumerator, Go.from(ready.committed()), attempt);
+    started = new Started(enumerator, Go.from(ready.committed()), attempt, ready.audit());
     List.copyOf(context.registeredReaders().keySet()).forEach(this::addReader);
   }
 
@@ -119,9 +120,11 @@ final class Coordinator implements SplitEnumerator<SourceSplitBase, CaptureState
     if (started != null) {
       var splits = (HybridPendingSplitsState) started.enumerator().snapshotState(checkpointId);
       // Once the stream is assigned nothing changes, and the same object is not serialized again.
-      if (!state.splits().isStreamSplitAssigned()) {
-        state = new CaptureState(state.origin(), splits);
-      }
+      state =
+          new CaptureState(
+              state.origin(),
+              state.splits().isStreamSplitAssigned() ? state.splits() : splits,
+              started.audit().memory());
     }
     return state;
   }

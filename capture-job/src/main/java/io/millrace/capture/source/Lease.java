@@ -92,13 +92,20 @@ final class Lease {
   }
 
   /** Throws if the pipeline is no longer this term's. */
-  void require(String term, String instance) {
+  void require(Owner mine) {
+
     Optional<Owner> owner = Owner.of(attempt.control().refresh());
-    if (owner.isPresent() && !owner.get().instance().equals(instance)) {
+    // An earlier owner is no rival: the control topic has gone back.
+    if (owner
+        .filter(
+            it ->
+                !it.instance().equals(mine.instance())
+                    && it.claimedAtMillis() > mine.claimedAtMillis())
+        .isPresent()) {
       attempt.reporter().fallSilent();
       throw rival();
     }
-    if (owner.isEmpty() || !owner.get().term().equals(term)) {
+    if (owner.isEmpty() || !owner.get().term().equals(mine.term())) {
       throw new Restart("The control topic no longer names this start of capture.");
     }
   }

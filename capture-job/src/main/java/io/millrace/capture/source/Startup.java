@@ -6,6 +6,8 @@ import io.millrace.capture.mongo.Cluster;
 import io.millrace.capture.mongo.Mongo;
 import io.millrace.capture.read.Chunk;
 import io.millrace.capture.read.Committed;
+import io.millrace.capture.topics.Doubts;
+import io.millrace.capture.topics.EndOffsets;
 import io.millrace.capture.topics.Masks;
 import io.millrace.capture.topics.Owner;
 import io.millrace.capture.topics.SchemaKeeper;
@@ -29,6 +31,8 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.cdc.connectors.base.source.meta.split.SnapshotSplit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,14 +42,13 @@ final class Startup {
   private static final Logger LOG = LoggerFactory.getLogger(Startup.class);
 
   /** The run to go on with, and how far Kafka has it. */
-  record Ready(CaptureState state, Committed committed) {}
+  record Ready(CaptureState state, Committed committed, Owner owner, KafkaAudit audit) {}
 
   private final Attempt attempt;
   private final Pipeline pipeline;
   private final SourceSettings source;
   private final Mongo mongo;
-  private final Masks masks;
-  private final TopicKeeper keeper;
+
   private final ChunkPlanner planner;
 
   Startup(Attempt attempt, Mongo mongo) {
@@ -53,8 +56,7 @@ final class Startup {
     this.mongo = mongo;
     pipeline = attempt.pipeline();
     source = pipeline.source();
-    masks = new Masks(attempt, mongo, mongo.now());
-    keeper = new TopicKeeper(attempt, masks);
+
     planner = new ChunkPlanner(mongo, source);
   }
 
@@ -76,22 +78,45 @@ final class Startup {
     String run = resumes ? saved.origin().run() : UUID.randomUUID().toString();
     String term = UUID.randomUUID().toString();
 
-    if (ofThisCluster.isPresent() && !resumes) {
-      control
-          .get(Entries.POSITION, Position.NAME)
-          .ifPresent(reached -> masks.catchUp(reached.clusterTime(), now));
+    saved.memory().restoreLineages(control);
+    Optional<Position> reached =
+        control
+            .get(Entries.POSITION, Position.NAME)
+            .or(() -> resumes ? Optional.of(saved.origin()) : Optional.empty());
+    Masks masks = new Masks(attempt, mongo, reached.map(Position::clusterTime).orElse(now));
+    if (earlier.isPresent() && ofThisCluster.isEmpty()) {
+      masks.learn(collections);
+    } else if (reached.isEmpty()) {
+      masks.followUnseen(now);
+    } else if (resumes) {
+      masks.meet(collections);
+    } else {
+      masks.lookAhead();
     }
-    masks.learn(collections);
+    new Doubts(attempt).settle(collections);
+    KafkaAudit audit = new KafkaAudit(attempt, saved.memory());
+    var unused = audit.run();
     Set<Namespace> names = new TreeSet<>();
     collections.forEach(collection -> names.add(collection.namespace()));
     TopicKeeper.selected(attempt).forEach(topic -> names.add(topic.namespace()));
+    // A collection that has gone while the control topic was lost still has rows to delete.
+    Stream.concat(
+            saved.memory().ends().stream().map(EndOffsets::namespace),
+            TopicKeeper.unrecorded(attempt).stream())
+        .filter(source.selection()::includes)
+        .forEach(names::add);
     // Before the claim, so that a start that is refused leaves the saved state good.
-    Collection<TopicEntry> topics = keeper.ensure(names).values();
+    Collection<TopicEntry> topics =
+        new TopicKeeper(attempt, masks).ensure(names, !resumes).values();
 
     boolean transactional = pipeline.kafka().delivery() == KafkaSettings.Delivery.EXACTLY_ONCE;
     int ids =
         Math.max(transactional ? parallelism : 0, earlier.map(Owner::transactionalIds).orElse(0));
-    lease.claim(new Owner(identity.instance(), identity.submission(), term, run, ids, cluster));
+    long claimedAt =
+        Math.max(System.currentTimeMillis(), earlier.map(Owner::claimedAtMillis).orElse(0L) + 1);
+    Owner owner =
+        new Owner(identity.instance(), identity.submission(), term, run, ids, cluster, claimedAt);
+    lease.claim(owner);
 
     CaptureState state = resumes ? saved : plan(run, now, collections, topics);
     for (Catalog.Entry collection : collections) {
@@ -101,26 +126,39 @@ final class Startup {
           .number(Figure.ESTIMATED_DOCUMENTS)
           .set(planner.estimatedDocuments(collection.namespace()));
     }
-    return new Ready(state, committed(term, state.origin()));
+    // The first checkpoint then knows the new generations.
+    unused = audit.run();
+    return new Ready(state, committed(term, state.origin()), owner, audit);
   }
 
   private CaptureState plan(
       String run, long now, List<Catalog.Entry> collections, Collection<TopicEntry> topics) {
     boolean snapshot = source.startup() == SourceSettings.Startup.INITIAL;
-    Set<String> written = keeper.written(topics);
+
     SchemaKeeper schemas = new SchemaKeeper(attempt);
     Map<String, Position.Resync> resyncs = new TreeMap<>();
     for (TopicEntry topic : topics) {
-      if (written.contains(topic.topic()) || topic.needsResync()) {
+      if (topic.needsResync()) {
         LOG.warn(
             "{} gets a resync: there is no saved state that goes with its topic",
             topic.namespace());
         schemas.adopt(topic);
+        Position.Resync owed =
+            Position.Resync.owed(topic.generation(), null, System.currentTimeMillis());
         // After a snapshot, only the sweep is left to do.
-        resyncs.put(
-            topic.namespace().toString(),
-            new Position.Resync(topic.generation(), null, null, snapshot));
+        resyncs.put(topic.namespace().toString(), snapshot ? owed.allRead() : owed);
       }
+    }
+    if (!snapshot || !source.snapshotFilters().isEmpty()) {
+      Set<Namespace> existing =
+          collections.stream().map(Catalog.Entry::namespace).collect(Collectors.toSet());
+      attempt
+          .control()
+          .putAll(
+              Entries.PARTIAL,
+              topics.stream()
+                  .filter(topic -> !topic.needsResync() && existing.contains(topic.namespace()))
+                  .collect(Collectors.toMap(TopicEntry::namespace, TopicEntry::generation)));
     }
     List<SnapshotSplit> chunks = new ArrayList<>();
     if (snapshot) {
@@ -132,7 +170,9 @@ final class Startup {
             ? (source.startupTimestampMillis() / 1000) << 32
             : now;
     return new CaptureState(
-        Position.of(run, start, null, source.selection(), resyncs), Splits.pending(chunks));
+        Position.origin(run, start, source.selection(), resyncs),
+        Splits.pending(chunks),
+        Memory.NONE);
   }
 
   private Committed committed(String term, Position origin) {

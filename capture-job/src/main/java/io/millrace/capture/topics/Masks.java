@@ -6,21 +6,18 @@ import io.millrace.capture.mongo.CatalogEvent;
 import io.millrace.capture.mongo.Mongo;
 import io.millrace.schemas.Namespace;
 import io.millrace.schemas.Patience;
+import io.millrace.schemas.Restart;
 import io.millrace.schemas.control.ControlTopic;
 import io.millrace.schemas.control.Entries;
 import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.mask.Mask;
 import io.millrace.schemas.pipeline.Selection;
 import io.millrace.schemas.pipeline.Transform;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -29,69 +26,131 @@ import java.util.stream.Stream;
  *
  * <p>A collection's lineage is the names with rules that it has had. The stream passes it on at a
  * rename. A scan can meet a renamed collection before the stream does, or after the rename has left
- * the oplog, so lineage is also kept by the collection's UUID. For one thread.
+ * the oplog, so lineage is also kept by the collection's UUID. Where even that cannot tell, the
+ * collection is in {@link Doubts doubt}, and has no mask. For one thread.
  */
 public final class Masks {
+  /** By collection: the UUID that it had when its lineage was last worked out. */
+  public static final Entries<String> UUIDS = new Entries<>("uuid", String.class);
+
   private static final long DROP_SECONDS = 5;
 
+  private final Attempt attempt;
   private final List<Transform> rules;
   private final Selection selection;
   private final ControlTopic control;
   private final Mongo mongo;
   private final Map<List<Namespace>, Mask> compiled = new HashMap<>();
-
-  private final Set<String> met = new HashSet<>();
   private long lookedUpTo;
 
-  /** {@code position} is the cluster time that the stream starts from. */
+  /** {@code position} is a cluster time up to which every rename has been followed. */
   public Masks(Attempt attempt, Mongo mongo, long position) {
     lookedUpTo = position;
+    this.attempt = attempt;
     this.mongo = mongo;
     rules = attempt.pipeline().transforms();
     selection = attempt.pipeline().source().selection();
     control = attempt.control();
   }
 
-  /** The rules that capture applies to a collection, for a command that must record nothing. */
-  public static Mask recorded(
+  /** What {@link #current} gives, for a command that must record nothing. */
+  public static Optional<Mask> recorded(
       List<Transform> rules, ControlTopic control, Namespace name, Optional<Catalog.Entry> entry) {
-    List<Namespace> names = new ArrayList<>(List.of(name));
-    Stream.concat(Stream.of(name), entry.map(Catalog.Entry::uuid).stream())
-        .flatMap(nameOrUuid -> control.get(Entries.LINEAGE, nameOrUuid).stream())
-        .forEach(lineage -> names.addAll(lineage.names()));
-    return Mask.of(rules, names);
+    Lineage lineage =
+        Lineage.of(control, name)
+            .and(entry.map(it -> Lineage.of(control, uuidOf(it))).orElse(Lineage.NONE));
+    return lineage.doubts() == null
+        ? Optional.of(Mask.of(rules, lineage.namesUnder(name)))
+        : Optional.empty();
   }
 
-  /** The rules for what the stream says of a name. */
-  public Mask of(Namespace namespace) {
-    return mask(namespace, lineage(namespace));
+  /** The rules for what the stream says of a name. Without any, nothing of it may be written. */
+  public Optional<Mask> of(Namespace namespace) {
+    Lineage lineage = Lineage.of(control, namespace);
+    return lineage.doubts() == null
+        ? Optional.of(mask(namespace, lineage.names()))
+        : Optional.empty();
   }
 
-  /** The rules for what has just been read under a name, whichever collection has it now. */
-  public Mask current(Namespace namespace) {
-    if (!rules.isEmpty()) {
-      Optional<Catalog.Entry> entry = mongo.collection(namespace);
-      if (entry.isPresent()) {
-        if (met.add(String.valueOf(entry.get().uuid()))) {
-          lookAhead();
-        }
-        learn(List.of(entry.get()));
-      }
+  /** The same for what has just been read under a name, whichever collection has it now. */
+  public Optional<Mask> current(Namespace namespace) {
+    if (!rules.isEmpty() && mongo.collection(namespace).filter(this::isKnown).isEmpty()) {
+      lookAhead();
     }
     return of(namespace);
   }
 
-  /** Ties each collection's name and UUID to the same lineage. */
-  public void learn(Collection<Catalog.Entry> collections) {
-    Map<Object, Entries.Lineage> changes = new HashMap<>();
-    for (Catalog.Entry entry : collections) {
-      String uuid = String.valueOf(entry.uuid());
-      List<Namespace> names = ruled(entry.namespace());
-      names.addAll(lineage(uuid));
-      extend(entry.namespace(), names, changes);
-      extend(uuid, names, changes);
+  /** Names the rules that a collection's records are written under. */
+  public String fingerprint(Namespace namespace) {
+    return mask(namespace, Lineage.of(control, namespace).names()).fingerprint();
+  }
+
+  /** Works out the lineage of each of these collections that is new. */
+  public void meet(Collection<Catalog.Entry> collections) {
+    if (!collections.stream().allMatch(this::isKnown)) {
+      lookAhead();
     }
-    save(changes);
+  }
+
+  /** Follows the renames up to now. A collection that is new may have come by one. */
+  public void lookAhead() {
+    if (rules.isEmpty()) {
+      return;
+    }
+    control.refresh();
+    // Whatever exists by now is covered by this look, which spares one for each collection.
+    List<Catalog.Entry> collections = mongo.collections(selection);
+    long now = mongo.now();
+    Optional<List<CatalogEvent>> events = CatalogEvent.between(mongo, selection, lookedUpTo, now);
+    if (events.isEmpty()) {
+      followUnseen(now);
+      return;
+    }
+    follow(events.get());
+    learn(collections);
+    lookedUpTo = now;
+  }
+
+  /** Goes on from a cluster time, before which there may have been renames that nobody saw. */
+  public void followUnseen(long clusterTime) {
+    if (rules.isEmpty()) {
+      return;
+    }
+    control.refresh();
+    List<Catalog.Entry> collections = mongo.collections(selection);
+    Doubts doubts = new Doubts(attempt);
+    // One that is not selected may be one day, or be renamed to a name that is.
+    List<Catalog.Entry> all =
+        Stream.concat(collections.stream(), mongo.visibleCollections().stream())
+            .distinct()
+            .toList();
+    long now = mongo.now();
+    List<CatalogEvent> meanwhile =
+        CatalogEvent.between(mongo, selection, clusterTime, now)
+            .orElseThrow(() -> new Restart("The oplog has rolled again."));
+    doubts.raise(all, meanwhile.stream().map(CatalogEvent::namespace).toList());
+    follow(meanwhile);
+    learn(collections);
+    lookedUpTo = now;
+  }
+
+  /** Ties each collection's name and UUID to the same lineage, and takes that as all of it. */
+  public void learn(Collection<Catalog.Entry> collections) {
+    if (rules.isEmpty()) {
+      return;
+    }
+    Map<Object, Lineage> changes = new HashMap<>();
+    Map<Namespace, String> uuids = new HashMap<>();
+    for (Catalog.Entry entry : collections) {
+      Lineage lineage = passedOnBy(entry.namespace()).and(Lineage.of(control, uuidOf(entry)));
+      extend(entry.namespace(), lineage, changes);
+      extend(uuidOf(entry), lineage, changes);
+      if (!isKnown(entry)) {
+        uuids.put(entry.namespace(), uuidOf(entry));
+      }
+    }
+    control.putAll(Lineage.ENTRIES, changes);
+    control.putAll(UUIDS, uuids);
   }
 
   public void renamed(Namespace from, Namespace to, long clusterTime) {
@@ -101,14 +160,31 @@ public final class Masks {
     inherit(to, List.of(from));
   }
 
-  /** Follows the renames between two cluster times, which the stream meets later or never. */
-  public void catchUp(long from, long until) {
-    if (!rules.isEmpty()) {
-      for (CatalogEvent event : CatalogEvent.between(mongo, selection, from, until)) {
-        Namespace to = event.to();
-        if (to != null) {
-          renamed(event.namespace(), to, event.clusterTime());
-        }
+  /** Tells that the stream has met every rename up to a cluster time. */
+  public void streamed(long clusterTime) {
+    lookedUpTo = Math.max(lookedUpTo, clusterTime);
+  }
+
+  /** Whether a fingerprint is of today's rules, at some point in the collection's lineage. */
+  boolean hasHad(Namespace namespace, String fingerprint) {
+    List<Namespace> names = Lineage.of(control, namespace).names();
+    return IntStream.rangeClosed(0, names.size())
+        .anyMatch(n -> mask(namespace, names.subList(0, n)).fingerprint().equals(fingerprint));
+  }
+
+  static String uuidOf(Catalog.Entry entry) {
+    return String.valueOf(entry.uuid());
+  }
+
+  private boolean isKnown(Catalog.Entry entry) {
+    return control.get(UUIDS, entry.namespace()).equals(Optional.of(uuidOf(entry)));
+  }
+
+  private void follow(List<CatalogEvent> events) {
+    for (CatalogEvent event : events) {
+      Namespace to = event.to();
+      if (to != null) {
+        renamed(event.namespace(), to, event.clusterTime());
       }
     }
   }
@@ -121,76 +197,43 @@ public final class Masks {
     // MongoDB drops the source just after it has renamed the copy.
     Patience.sleep(2000);
     long until = Math.min(mongo.now(), clusterTime + (DROP_SECONDS << 32));
+    List<CatalogEvent> events =
+        CatalogEvent.between(mongo, selection, clusterTime, until)
+            .orElseThrow(() -> new Restart("The oplog has rolled past a rename."));
     return Stream.concat(
-            CatalogEvent.between(mongo, selection, clusterTime, until).stream()
-                .filter(event -> event.to() == null)
-                .map(CatalogEvent::namespace),
+            events.stream().filter(event -> event.to() == null).map(CatalogEvent::namespace),
             control.all(Entries.TOPICS).values().stream()
                 .map(TopicEntry::namespace)
-                .filter(name -> !ruled(name).isEmpty() && mongo.collection(name).isEmpty()))
+                .filter(
+                    name ->
+                        !passedOnBy(name).equals(Lineage.NONE) && mongo.collection(name).isEmpty()))
         .toList();
   }
 
-  /**
-   * A collection that is new to this reader may have come by a rename that the stream is yet to
-   * meet.
-   */
-  private void lookAhead() {
-    // Whatever exists by now is covered by this look, which spares one for each collection.
-    List<Catalog.Entry> collections = mongo.collections(selection);
-    long now = mongo.now();
-    catchUp(lookedUpTo, now);
-    learn(collections);
-    collections.forEach(entry -> met.add(String.valueOf(entry.uuid())));
-    lookedUpTo = now;
-  }
-
-  /** Tells that the stream has met every rename up to a cluster time. */
-  public void streamed(long clusterTime) {
-    lookedUpTo = Math.max(lookedUpTo, clusterTime);
-  }
-
-  /** Whether a fingerprint is of today's rules, at some point in the collection's lineage. */
-  boolean hasHad(Namespace namespace, String fingerprint) {
-    List<Namespace> names = lineage(namespace);
-    return IntStream.rangeClosed(0, names.size())
-        .anyMatch(n -> mask(namespace, names.subList(0, n)).fingerprint().equals(fingerprint));
-  }
-
   private void inherit(Namespace heir, List<Namespace> sources) {
-    Map<Object, Entries.Lineage> changes = new HashMap<>();
-    extend(heir, sources.stream().flatMap(source -> ruled(source).stream()).toList(), changes);
-    save(changes);
+    Map<Object, Lineage> changes = new HashMap<>();
+    extend(
+        heir, sources.stream().map(this::passedOnBy).reduce(Lineage.NONE, Lineage::and), changes);
+    control.putAll(Lineage.ENTRIES, changes);
   }
 
   private Mask mask(Namespace namespace, List<Namespace> earlier) {
     return compiled.computeIfAbsent(
-        Stream.concat(Stream.of(namespace), earlier.stream()).toList(),
-        names -> Mask.of(rules, names));
+        new Lineage(earlier, null).namesUnder(namespace), names -> Mask.of(rules, names));
   }
 
-  private List<Namespace> ruled(Namespace namespace) {
-    List<Namespace> names = new ArrayList<>(lineage(namespace));
-    if (!Mask.of(rules, List.of(namespace)).isEmpty()) {
-      names.add(namespace);
-    }
-    return names;
+  /** The lineage of a collection that has had this name. */
+  private Lineage passedOnBy(Namespace namespace) {
+    Lineage lineage = Lineage.of(control, namespace);
+    return Mask.of(rules, List.of(namespace)).isEmpty()
+        ? lineage
+        : lineage.and(new Lineage(List.of(namespace), null));
   }
 
-  private List<Namespace> lineage(Object nameOrUuid) {
-    return control.get(Entries.LINEAGE, nameOrUuid).map(Entries.Lineage::names).orElse(List.of());
-  }
-
-  private void extend(Object nameOrUuid, List<Namespace> more, Map<Object, Entries.Lineage> into) {
-    Set<Namespace> names = new LinkedHashSet<>(lineage(nameOrUuid));
-    if (names.addAll(more)) {
-      into.put(nameOrUuid, new Entries.Lineage(List.copyOf(names)));
-    }
-  }
-
-  private void save(Map<Object, Entries.Lineage> changes) {
-    if (!changes.isEmpty()) {
-      control.putAll(Entries.LINEAGE, changes);
+  private void extend(Object nameOrUuid, Lineage more, Map<Object, Lineage> into) {
+    Lineage before = Lineage.of(control, nameOrUuid);
+    if (!before.and(more).equals(before)) {
+      into.put(nameOrUuid, before.and(more));
     }
   }
 }

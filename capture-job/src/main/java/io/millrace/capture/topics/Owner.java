@@ -13,6 +13,7 @@ import java.util.Optional;
  * @param term new at every start
  * @param run the line of state that the topics are in step with
  * @param transactionalIds how many of them its writers use
+ * @param claimedAtMillis later than that of the owner before; 0 in format 1
  */
 public record Owner(
     String instance,
@@ -20,7 +21,8 @@ public record Owner(
     String term,
     String run,
     int transactionalIds,
-    Cluster cluster) {
+    Cluster cluster,
+    long claimedAtMillis) {
 
   private static final Entries<Owner> ENTRIES = new Entries<>("owner", Owner.class);
   private static final String NAME = "capture";

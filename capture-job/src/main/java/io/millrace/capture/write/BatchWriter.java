@@ -50,7 +50,7 @@ final class BatchWriter implements SinkWriter<Batch> {
                 group.getKey(), topic -> new EventEncoder(attempt, schemas, topic, scratch))
             .encode(group.getValue(), records, open::commit);
       }
-      open.send(records, batch.notes());
+      open.send(batch, records);
     } catch (RuntimeException e) {
       throw attempt.failure(e);
     }

@@ -23,7 +23,6 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.header.Header;
-import org.apache.kafka.common.utils.Utils;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
@@ -99,7 +98,7 @@ final class EventEncoder {
       out.put(with.keyFrame());
       change.key().writeTo(out);
       byte[] key = out.toArray();
-      Integer partition = Utils.toPositive(Utils.murmur2(key)) % topic.partitions();
+      Integer partition = Wire.partition(key, topic.partitions());
       if (writeValue(with, change, OVERHEAD_BYTES + key.length)) {
         records.add(
             new ProducerRecord<>(topic.topic(), partition, now, key, out.toArray(), headers));

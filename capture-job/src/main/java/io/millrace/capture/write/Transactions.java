@@ -14,6 +14,7 @@ import java.util.Map;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
@@ -34,12 +35,8 @@ final class Transactions implements AutoCloseable {
   private boolean open;
   private long unflushedBytes;
 
-  private final Callback keepFailure =
-      (metadata, exception) -> {
-        if (exception != null && failure == null) {
-          failure = exception;
-        }
-      };
+  private final Acknowledged acknowledged;
+  private final Callback callback = this::answered;
 
   Transactions(Attempt attempt, int subtask, String term) {
     this.attempt = attempt;
@@ -54,6 +51,7 @@ final class Transactions implements AutoCloseable {
           "transaction.timeout.ms", (int) attempt.pipeline().job().transactionTimeout().toMillis());
     }
     requireTerm(term);
+    acknowledged = new Acknowledged(attempt.control(), subtask);
     producer = KafkaClients.producer(KafkaClients.producerProperties(kafka, tuning));
     try {
       if (transactional) {
@@ -67,7 +65,9 @@ final class Transactions implements AutoCloseable {
     }
   }
 
-  void send(List<ProducerRecord<byte[], byte[]>> records, List<Batch.Note<?>> progress) {
+  void send(Batch batch, List<ProducerRecord<byte[], byte[]>> records) {
+    List<Batch.Note<?>> progress = batch.notes();
+    batch.changes().keySet().forEach(acknowledged::expect);
     if (records.isEmpty() && progress.isEmpty()) {
       return;
     }
@@ -89,9 +89,8 @@ final class Transactions implements AutoCloseable {
   }
 
   private void commitWithProgress() {
-    if (!transactional) {
-      flush();
-    }
+    flush();
+    acknowledged.takeNotes().forEach(note -> notes.put(note.key(), note));
     notes.values().forEach(note -> send(note.toRecord(attempt.control())));
     if (transactional) {
       producer.commitTransaction();
@@ -103,7 +102,7 @@ final class Transactions implements AutoCloseable {
   @SuppressWarnings("FutureReturnValueIgnored") // The callback keeps the failure.
   private void send(ProducerRecord<byte[], byte[]> record) {
     throwFailure();
-    producer.send(record, keepFailure);
+    producer.send(record, callback);
     unflushedBytes += record.value() == null ? 0 : record.value().length;
     if (unflushedBytes > MAX_UNFLUSHED_BYTES) {
       flush();
@@ -116,7 +115,16 @@ final class Transactions implements AutoCloseable {
     throwFailure();
   }
 
+  private void answered(RecordMetadata record, @Nullable Exception exception) {
+    if (exception == null) {
+      acknowledged.add(record);
+    } else if (failure == null) {
+      failure = exception;
+    }
+  }
+
   private void throwFailure() {
+    acknowledged.requireOnward();
     if (failure != null) {
       throw new KafkaException("Kafka did not take a record", failure);
     }

@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class CaptureStateTest {
   private static final Position ORIGIN =
-      new Position("run", 7L << 32, null, List.of("shop"), List.of(), Map.of());
+      new Position("run", 7L << 32, null, List.of("shop"), List.of(), Map.of(), null, 0);
 
   private final CaptureState.Serializer serializer = new CaptureState.Serializer();
 
@@ -59,7 +59,9 @@ class CaptureStateTest {
   private Chunk throughCheckpoint(Namespace namespace, String min, String max) throws IOException {
     CaptureState saved =
         new CaptureState(
-            ORIGIN, Splits.pending(List.of(Splits.ofChunk("run", namespace, 3, min, max))));
+            ORIGIN,
+            Splits.pending(List.of(Splits.ofChunk("run", namespace, 3, min, max))),
+            Memory.NONE);
     CaptureState restored = serializer.deserialize(1, serializer.serialize(saved));
     assertThat(restored.origin()).isEqualTo(ORIGIN);
     var split = restored.splits().getSnapshotPendingSplits().getRemainingSplits().get(0);

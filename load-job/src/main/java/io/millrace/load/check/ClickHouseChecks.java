@@ -144,6 +144,10 @@ final class ClickHouseChecks {
       return;
     }
     findings.addAll(TableChecks.of(destination, table, collections));
+    table
+        .flatMap(TableChecks::prunedBeforeFinal)
+        .filter(it -> !findings.contains(it) && prunesBeforeFinal(table.orElseThrow()))
+        .ifPresent(findings::add);
     if (table.filter(Table::isUsersOwn).isPresent()) {
       privileges.add(
           (table.get().hasMovingRows() ? "SELECT, " : "")
@@ -167,6 +171,14 @@ final class ClickHouseChecks {
     if (table.isEmpty() && !destination.options().equals(Route.Options.DEFAULT)) {
       checkSyntax(destination);
     }
+  }
+
+  private boolean prunesBeforeFinal(Table table) {
+    return table.sortsByPartition()
+        || clickHouse
+            .rows(
+                "SELECT 1 FROM system.settings WHERE name = 'defer_partition_pruning_after_final' AND value = '1'")
+            .isEmpty();
   }
 
   private void checkSyntax(Destination destination) {

@@ -10,7 +10,10 @@ import com.clickhouse.client.api.insert.InsertSettings;
 import com.clickhouse.client.api.query.QueryResponse;
 import com.clickhouse.client.api.query.QuerySettings;
 import com.clickhouse.data.ClickHouseFormat;
+import com.clickhouse.data.format.BinaryStreamUtils;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.millrace.schemas.Background;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.MillraceException;
@@ -23,6 +26,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +47,7 @@ public final class ClickHouse implements AutoCloseable {
   private static final Duration USUAL_TIMEOUT = Duration.ofSeconds(200);
 
   private static final int INSERT_BUFFER_BYTES = 64 << 10;
+  private static final int ANSWER_BUFFER_BYTES = 64 << 20;
 
   /** What correctness depends on, whatever the server's defaults and the user's profile. */
   private static final Map<String, String> SETTINGS =
@@ -86,22 +91,56 @@ public final class ClickHouse implements AutoCloseable {
     return sink.cluster();
   }
 
+  /** Runs a statement whose answer does not matter. */
   public void execute(String sql) {
-    rows(sql);
+    query(sql, whole(), InputStream::readAllBytes);
   }
 
   /** A small answer, one object for each row. */
   public List<JsonNode> rows(String sql) {
-    QuerySettings settings = new QuerySettings().serverSetting("wait_end_of_query", "1");
     return query(
         sql,
-        settings.setFormat(ClickHouseFormat.JSONEachRow),
-        answer -> new String(answer.readAllBytes(), UTF_8).lines().map(Json::tree).toList());
+        whole().setFormat(ClickHouseFormat.JSONCompactEachRowWithNames),
+        answer ->
+            objects(new String(answer.readAllBytes(), UTF_8).lines().map(Json::tree).toList()));
   }
 
   /** An answer of any size, as RowBinary. */
   public <T> T read(String sql, Reader<T> reader) {
-    return query(sql, new QuerySettings().setFormat(ClickHouseFormat.RowBinary), reader);
+    return query(
+        sql,
+        new QuerySettings().setFormat(ClickHouseFormat.RowBinaryWithNames),
+        answer -> {
+          for (int names = BinaryStreamUtils.readVarInt(answer); names > 0; names--) {
+            answer.skipNBytes(BinaryStreamUtils.readVarInt(answer));
+          }
+          return reader.read(answer);
+        });
+  }
+
+  /**
+   * A late error then still gets its status. On a full disk, an answer not kept in memory is lost.
+   */
+  private static QuerySettings whole() {
+    return new QuerySettings()
+        .serverSetting("wait_end_of_query", "1")
+        .serverSetting("buffer_size", Integer.toString(ANSWER_BUFFER_BYTES));
+  }
+
+  /** The first line names the columns, and is what tells no rows from no answer. */
+  private static List<JsonNode> objects(List<JsonNode> lines) throws IOException {
+    if (lines.isEmpty()) {
+      throw new IOException("an empty answer, as when its disk is full");
+    }
+    List<JsonNode> rows = new ArrayList<>();
+    for (JsonNode line : lines.subList(1, lines.size())) {
+      ObjectNode row = JsonNodeFactory.instance.objectNode();
+      for (int column = 0; column < lines.get(0).size(); column++) {
+        row.set(lines.get(0).get(column).asText(), line.required(column));
+      }
+      rows.add(row);
+    }
+    return rows;
   }
 
   /**
@@ -197,7 +236,7 @@ public final class ClickHouse implements AutoCloseable {
         builder.serverSetting("alter_sync", "1");
         builder.serverSetting("distributed_ddl_output_mode", "none_only_active");
       }
-      return builder.setMaxRetries(0).useAsyncRequests(false).build();
+      return SendOnce.install(builder.setMaxRetries(0).useAsyncRequests(false).build());
     } catch (RuntimeException e) {
       // The client's message would quote the parameter's value.
       throw new MillraceException(

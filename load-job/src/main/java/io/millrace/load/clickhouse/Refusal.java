@@ -17,6 +17,7 @@ public final class Refusal extends RuntimeException {
       Pattern.compile("DB::Exception: (.*?)\\.? ?\\([A-Z0-9_]+\\) \\(version");
   private static final int MAX_DETAIL_LENGTH = 300;
 
+  private static final int NOT_ENOUGH_SPACE = 243;
   private static final Set<Integer> CREDENTIALS = Set.of(192, 193, 194, 195, 516);
   private static final Set<Integer> PRIVILEGES = Set.of(164, 291, 392, 497);
   private static final Set<Integer> MISSING_TABLE = Set.of(60, 81);
@@ -57,11 +58,15 @@ public final class Refusal extends RuntimeException {
           "ClickHouse does not allow this: %s. `millrace check` prints the GRANT that load needs."
               .formatted(detail));
     }
+    boolean diskIsFull = error.getCode() == NOT_ENOUGH_SPACE || text.contains("errno: 28,");
     return new Refusal(
         error.getCode(),
         error.getCode() == 0
             ? "HTTP " + error.getTransportProtocolCode()
-            : "error " + error.getCode() + (name.find() ? " (" + name.group(1) + ")" : ""),
+            : "error "
+                + error.getCode()
+                + (name.find() ? " (" + name.group(1) + ")" : "")
+                + (diskIsFull ? ": its disk is full" : ""),
         detail.length() > MAX_DETAIL_LENGTH
             ? detail.substring(0, MAX_DETAIL_LENGTH) + "..."
             : detail);

@@ -5,9 +5,9 @@ import static java.util.stream.Collectors.joining;
 import io.millrace.schemas.pipeline.TableName;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Quotes users' text for ClickHouse's SQL, and takes apart the SQL that the server prints. */
 public final class Sql {
@@ -113,20 +113,43 @@ public final class Sql {
 
   /** The columns that an expression reads: for {@code f(a.b)}, only {@code a}. */
   public static Set<String> columnsIn(String expression) {
-    Set<String> columns = new HashSet<>();
+    return namesIn(expression).stream()
+        .map(name -> unquote(head(name)).split("\\.", 2)[0])
+        .collect(Collectors.toSet());
+  }
+
+  /**
+   * The words of an expression that call no function, as written: for {@code f(a.b)}, {@code a.b}.
+   */
+  public static List<String> namesIn(String expression) {
+    List<String> names = new ArrayList<>();
     int at = 0;
+    int nameEnd = -2;
     while (at < expression.length()) {
       String token = head(expression.substring(at));
       boolean element = at > 0 && expression.charAt(at - 1) == '.';
+      boolean follows = at == nameEnd + 1;
       at += Math.max(1, token.length());
-      if (!token.isEmpty()
-          && !element
-          && !token.startsWith("'")
-          && !expression.startsWith("(", at)) {
-        columns.add(unquote(token).split("\\.", 2)[0]);
+      if (token.isEmpty()
+          || token.startsWith("'")
+          || expression.startsWith("(", at)
+          || (element && !follows)) {
+        continue;
       }
+      names.add(element ? names.remove(names.size() - 1) + "." + token : token);
+      nameEnd = at;
     }
-    return columns;
+    return names;
+  }
+
+  /** The terms of a key, which is one expression or a bracketed list of them. */
+  public static List<String> terms(String key) {
+    return key.startsWith("(") && after(key, 0) == key.length() ? arguments(key) : split(key);
+  }
+
+  /** A name as {@link #namesIn} gives it, without its quotes. */
+  public static String plain(String name) {
+    return name.replaceAll("[`\"]", "");
   }
 
   private static int word(String sql, int start) {

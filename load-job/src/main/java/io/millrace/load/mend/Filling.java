@@ -36,7 +36,8 @@ final class Filling implements AutoCloseable {
   Filling(Servers servers, Table table, Replay.Progress progress) {
     this.servers = servers;
     this.progress = progress;
-    outlet = new Feed.Outlet(table.destination(), table.storage(), table.token(), 0);
+    outlet =
+        new Feed.Outlet(table.destination(), table.storage(), table.token(), 0, new Feed.LastRow());
 
     Reporter.Part part = new Reporter.Part(Pipeline.Side.LOAD, "replay", 0, 1);
     loader =
@@ -49,9 +50,9 @@ final class Filling implements AutoCloseable {
   /** Has later rounds read these topics too. */
   void follow(List<TopicEntry> topics) {
     Set<String> known =
-        feeds.stream().map(feed -> feed.topic().topicId()).collect(Collectors.toSet());
+        feeds.stream().map(feed -> feed.topic().logId()).collect(Collectors.toSet());
     topics.stream()
-        .filter(topic -> !known.contains(topic.topicId()))
+        .filter(topic -> !known.contains(topic.logId()))
         .forEach(topic -> feeds.add(new Feed(topic, List.of(outlet))));
   }
 
@@ -85,7 +86,7 @@ final class Filling implements AutoCloseable {
         progress.advanced(end - scan.offsetsLeft(), end + inLaterTopics);
       }
       done = end;
-      positions.put(topic.topicId(), scan.positions());
+      positions.put(topic.logId(), scan.positions());
     }
   }
 
@@ -118,10 +119,10 @@ final class Filling implements AutoCloseable {
   }
 
   private Map<Integer, Long> positionsOf(TopicEntry topic) {
-    return positions.getOrDefault(topic.topicId(), Map.of());
+    return positions.getOrDefault(topic.logId(), Map.of());
   }
 
-  /** By topic id and partition, the first offset that is not loaded. */
+  /** By log id and partition, the first offset that is not loaded. */
   Map<String, Map<Integer, Long>> positions() {
     return Map.copyOf(positions);
   }

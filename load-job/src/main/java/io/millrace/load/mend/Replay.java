@@ -7,7 +7,6 @@ import io.millrace.load.Destination;
 import io.millrace.load.Routing;
 import io.millrace.load.Servers;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.Refusal;
 import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.table.Ddl;
 import io.millrace.load.table.Table;
@@ -150,7 +149,7 @@ public final class Replay {
     List<TopicEntry> topics = topics();
     List<Shape.Document> shapes = servers.shapesOf(topics);
     old.ifPresent(table -> requireReplaceable(table, topics));
-    servers.execute(ddl.drop(destination.rebuild()));
+    TableName rebuild = clearRebuildTable(old);
     Tables tables = servers.tables();
     servers
         .patience()
@@ -158,9 +157,10 @@ public final class Replay {
             ClickHouse.SERVER,
             () ->
                 old.ifPresentOrElse(
-                    table -> tables.createLike(table, shapes),
-                    () -> tables.create(destination, destination.rebuild(), shapes)));
-    Table fresh = describe(destination.rebuild()).orElseThrow(() -> Tables.replaced(destination));
+                    table -> tables.createLike(table, rebuild, shapes),
+                    () -> tables.create(destination, rebuild, shapes)));
+    Table fresh = describe(rebuild).orElseThrow(() -> Tables.replaced(destination));
+    Exchange exchange = new Exchange(servers, fresh);
     long rows;
     Hold hold = new Hold(servers, destination);
     Progress holding =
@@ -177,14 +177,27 @@ public final class Replay {
           () -> {
             filling.follow(topics());
             filling.round();
-            recordFilling(fresh.token(), filling);
+            recordFilling(fresh, filling);
           });
       rows = filling.rows();
     }
-    servers.patience().run(ClickHouse.SERVER, () -> swapIn(fresh.token()));
+    exchange.run(Table::isMirror);
     servers.open(destination, topics());
-    servers.execute(ddl.drop(destination.rebuild()));
     return rows;
+  }
+
+  /** Drops what a killed replay has left, and returns a name that is free. */
+  private TableName clearRebuildTable(Optional<Table> old) {
+    TableName spare = destination.scratch("rebuild");
+    servers.execute(ddl.drop(spare));
+    // A copy that the user has made of the live table has its stamp too.
+    if (describe(destination.rebuild())
+        .filter(it -> it.isUsersOwn() || old.map(Table::token).equals(Optional.of(it.token())))
+        .isPresent()) {
+      return spare;
+    }
+    servers.execute(ddl.drop(destination.rebuild()));
+    return destination.rebuild();
   }
 
   /** The rebuilt table has only what these topics have, so nothing else may be in the old one. */
@@ -204,8 +217,14 @@ public final class Replay {
     for (TopicEntry topic : topics) {
       if (Sweep.awaitsResync(servers, old, topic)) {
         throw new MillraceException(
-            "The topic %s was made again, and capture has not finished filling it. Replay once `millrace status` shows that the resync has ended."
-                .formatted(topic.topic()));
+            "%s has rows from before the topic %s, and capture has not finished filling it. %s"
+                .formatted(
+                    destination.name(),
+                    topic.topic(),
+                    Sweep.isPartial(servers, topic)
+                        ? "It began without the collection's documents, so first run `millrace resync FILE %s`, with no snapshot filter."
+                            .formatted(topic.namespace())
+                        : "Replay once `millrace status` shows that the resync has ended."));
       }
     }
   }
@@ -219,44 +238,17 @@ public final class Replay {
     }
   }
 
-  private void recordFilling(String token, Filling filling) {
+  private void recordFilling(Table fresh, Filling filling) {
     servers.untilDone(
         () -> {
           Table table =
-              describe(destination.rebuild())
-                  .filter(it -> it.token().equals(token))
+              describe(fresh.storage())
+                  .filter(it -> it.token().equals(fresh.token()))
                   .orElseThrow(() -> Tables.replaced(destination));
           return servers
               .tables()
               .restamp(table, requireNonNull(table.stamp()).filledTo(filling.positions()));
         });
-  }
-
-  /** Looks first, since repeating an exchange whose answer was lost would undo it. */
-  private void swapIn(String token) {
-    Optional<Table> live = describe(destination.storage());
-    if (live.filter(table -> table.token().equals(token)).isPresent()) {
-      return;
-    }
-    if (describe(destination.rebuild()).filter(table -> table.token().equals(token)).isEmpty()
-        || live.filter(table -> !table.isMirror()).isPresent()) {
-      throw Tables.replaced(destination);
-    }
-    try {
-      servers
-          .clickHouse()
-          .execute(
-              live.isPresent()
-                  ? ddl.exchange(destination.rebuild(), destination.storage())
-                  : ddl.rename(destination.rebuild(), destination.storage()));
-    } catch (Refusal refusal) {
-      if (refusal.isWrongStatement()) {
-        throw new MillraceException(
-            "ClickHouse cannot exchange tables in %s: %s. Use a database of the Atomic engine, or replay --into a new table."
-                .formatted(destination.name().database(), refusal.detail()));
-      }
-      throw refusal;
-    }
   }
 
   private Optional<Table> describe(TableName storage) {

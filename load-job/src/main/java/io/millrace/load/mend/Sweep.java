@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.load.Destination;
 import io.millrace.load.Servers;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.Refusal;
 import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnBuffer;
 import io.millrace.load.column.Transcoder;
@@ -22,6 +21,8 @@ import io.millrace.schemas.control.ControlTopic;
 import io.millrace.schemas.control.Entries;
 import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.event.Wire;
+import io.millrace.schemas.kafka.KafkaClients;
+import io.millrace.schemas.kafka.Offsets;
 import io.millrace.schemas.kafka.TopicScan;
 import io.millrace.schemas.pipeline.TableName;
 import java.time.Duration;
@@ -29,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,6 +59,13 @@ public final class Sweep {
           Column.of("version", "UInt64"),
           Column.of("seen", "UInt8"));
 
+  /**
+   * What a sweep came to.
+   *
+   * @param complete false if it could not judge the rows from before the topic's generation
+   */
+  public record Result(boolean complete, long removed) {}
+
   private final Servers servers;
   private final TopicEntry topic;
 
@@ -70,9 +79,12 @@ public final class Sweep {
     return any(servers, table, topic, "", "1");
   }
 
-  /** Whether the table has documents that a recreated topic may not have been given again yet. */
+  /** Whether the table has documents that the topic may lack, though MongoDB has them. */
   static boolean awaitsResync(Servers servers, Table table, TopicEntry topic) {
-    String older = "_version < " + Long.toUnsignedString(TopicEntry.version(topic.generation(), 0));
+    if (isCutShort(servers, topic)) {
+      return true;
+    }
+    String older = "_version < " + firstVersion(topic);
     if (!isWhole(servers.control().refresh(), topic)) {
       return any(servers, table, topic, " FINAL", "_deleted = 0 AND " + older);
     }
@@ -82,7 +94,30 @@ public final class Sweep {
     }
   }
 
-  private static boolean isWhole(ControlTopic control, TopicEntry topic) {
+  /** Whether the topic has only the documents that have changed since it began. */
+  static boolean isPartial(Servers servers, TopicEntry topic) {
+    return servers
+            .control()
+            .get(Entries.PARTIAL, topic.namespace())
+            .equals(Optional.of(topic.generation()))
+        && !isWhole(servers.control(), topic);
+  }
+
+  private static boolean isCutShort(Servers servers, TopicEntry topic) {
+    Admin admin = servers.control().admin();
+    return topic.isCutShort(
+        servers
+            .patience()
+            .call(
+                KafkaClients.SERVER,
+                () -> Offsets.starts(admin, Offsets.existing(admin, topic.topicPartitions()))));
+  }
+
+  private static String firstVersion(TopicEntry topic) {
+    return Long.toUnsignedString(TopicEntry.version(topic.generation(), 0));
+  }
+
+  public static boolean isWhole(ControlTopic control, TopicEntry topic) {
     return control.get(Entries.WHOLE, topic.namespace()).equals(Optional.of(topic.generation()));
   }
 
@@ -95,37 +130,27 @@ public final class Sweep {
                 modifier,
                 Sql.text(topic.namespace().toString()),
                 condition);
-    return !servers
-        .untilDone(
-            () -> {
-              try {
-                return servers.clickHouse().rows(sql);
-              } catch (Refusal refusal) {
-                if (refusal.isMissingTable()) {
-                  throw Tables.replaced(table.destination());
-                }
-                throw refusal;
-              }
-            })
-        .isEmpty();
+    return !servers.rowsOf(table.destination(), sql).isEmpty();
   }
 
   /**
    * Sweeps one table. A table that holds more than its topic is left alone.
    *
-   * @return false, having done nothing, if capture has yet to fill a recreated topic
    * @throws Restart if the topic or the table has gone
    */
-  public boolean run(Destination destination) {
+  public Result run(Destination destination) {
     Table table = describe(destination);
     if (!table.isMirror()) {
-      return true;
+      return new Result(true, 0);
     }
-    if (awaitsResync(servers, table, topic)) {
-      return false;
+    boolean complete = !awaitsResync(servers, table, topic);
+    if (!complete && (!isPartial(servers, topic) || isCutShort(servers, topic))) {
+      return new Result(false, 0);
     }
+    // A topic that began without a snapshot answers only for the rows that it gave.
+    String judged = complete ? "1" : "_version >= " + firstVersion(topic);
     try (ClickHouse patient = new ClickHouse(servers.pipeline().sink(), STATEMENT_TIMEOUT)) {
-      long removed = servers.untilDone(() -> sweep(patient, describe(destination)));
+      long removed = servers.untilDone(() -> sweep(patient, describe(destination), judged));
       if (removed > 0) {
         LOG.info(
             "Removed {} row(s) from {} that {} no longer has",
@@ -133,8 +158,8 @@ public final class Sweep {
             destination.name(),
             topic.namespace());
       }
+      return new Result(complete, removed);
     }
-    return true;
   }
 
   private Table describe(Destination destination) {
@@ -145,7 +170,7 @@ public final class Sweep {
   }
 
   /** One attempt, from the start, since the scratch table is on one host only. */
-  private long sweep(ClickHouse clickHouse, Table table) {
+  private long sweep(ClickHouse clickHouse, Table table, String judged) {
     String name =
         Names.GUARD_PREFIX
             + "sweep_"
@@ -168,8 +193,8 @@ public final class Sweep {
     String source = "_source = " + Sql.text(topic.namespace().toString());
     // The table comes first, so that every row that is judged is from a record the scan covers.
     clickHouse.execute(
-        "INSERT INTO %s SELECT _id, _id_type, _version, %d FROM %s FINAL WHERE _deleted = 0 AND %s"
-            .formatted(Sql.name(scratch), IN_TABLE, Sql.name(table.storage()), source));
+        "INSERT INTO %s SELECT _id, _id_type, _version, %d FROM %s FINAL WHERE _deleted = 0 AND %s AND %s"
+            .formatted(Sql.name(scratch), IN_TABLE, Sql.name(table.storage()), source, judged));
     copyKeys(clickHouse, scratch);
     String absent =
         "SELECT id, id_type, arrayJoin(groupArrayIf(version, seen = %d)) FROM %s GROUP BY id, id_type HAVING argMaxIf(seen, version, seen != %d) != %d"

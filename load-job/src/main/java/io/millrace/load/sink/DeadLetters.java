@@ -64,7 +64,8 @@ final class DeadLetters implements AutoCloseable {
             () -> {
               Map<String, String> config =
                   Map.of("max.message.bytes", Integer.toString(Wire.MAX_RECORD_BYTES));
-              TopicMaker.ensure(servers.control().admin(), List.of(topic), 1, config);
+              TopicMaker.ensure(
+                  servers.control().admin(), List.of(topic), 1, config, name -> false);
               for (Future<RecordMetadata> sent : waiting.stream().map(producer()::send).toList()) {
                 sent.get();
               }

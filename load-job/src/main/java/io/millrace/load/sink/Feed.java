@@ -1,9 +1,14 @@
 package io.millrace.load.sink;
 
 import io.millrace.load.Destination;
+import io.millrace.load.row.Event;
 import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.event.Wire;
 import io.millrace.schemas.pipeline.TableName;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A partition's topic, and the tables that its records go to. */
 public record Feed(TopicEntry topic, List<Outlet> outlets) {
@@ -12,5 +17,34 @@ public record Feed(TopicEntry topic, List<Outlet> outlets) {
    *
    * @param fromOffset the table already has the records before this one
    */
-  public record Outlet(Destination destination, TableName storage, String token, long fromOffset) {}
+  public record Outlet(
+      Destination destination, TableName storage, String token, long fromOffset, LastRow lastRow) {}
+
+  /** The last record that gave a table a row. A writer sets it for the reader in its thread. */
+  public static final class LastRow {
+    /** An id can be nearly as large as its document, and this one goes into checkpoints. */
+    private static final int MAX_KEY_BYTES = 1024;
+
+    private byte @Nullable [] key;
+    private long version;
+
+    void set(Event event) {
+      if (event.key().length <= MAX_KEY_BYTES) {
+        key = event.key();
+        version = event.version();
+      }
+    }
+
+    /** The document's id, if there has been a row since the last call. */
+    public Optional<String> takeId() {
+      Optional<String> id =
+          Optional.ofNullable(key).map(it -> DocumentKey.read(Wire.body(it)).id());
+      key = null;
+      return id;
+    }
+
+    public long version() {
+      return version;
+    }
+  }
 }

@@ -3,7 +3,6 @@ package io.millrace.load.sink;
 import io.millrace.load.Servers;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.Refusal;
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.row.Layout;
 import io.millrace.load.table.Catalog;
 import io.millrace.load.table.Ddl;
@@ -103,8 +102,7 @@ final class Inserter implements AutoCloseable {
           () -> {
             if (clickHouse.cluster() != null) {
               // After a failover, this replica may not have the rows to retire yet.
-              clickHouse.execute(
-                  "SYSTEM SYNC REPLICA " + Sql.name(table.storage()) + " LIGHTWEIGHT");
+              clickHouse.execute(Ddl.syncReplica(table.storage()));
             }
             clickHouse.execute(retire);
           });

@@ -152,10 +152,13 @@ public final class Loader implements AutoCloseable {
         open = open(schemaId, shape.get());
       }
       for (int i = 0; i < open.length; i++) {
-        long bytes =
-            record.offset() < feed.outlets().get(i).fromOffset() ? 0 : open[i].write(event);
+        Feed.Outlet outlet = feed.outlets().get(i);
+        long bytes = record.offset() < outlet.fromOffset() ? 0 : open[i].write(event);
         if (bytes < 0) {
           return false;
+        }
+        if (bytes > 0) {
+          outlet.lastRow().set(event);
         }
         openBytes += bytes;
       }
@@ -173,18 +176,13 @@ public final class Loader implements AutoCloseable {
 
     /** An older generation's record keeps its rank. A newer one means that the topic is new. */
     private int otherGeneration(ConsumerRecord<byte[], byte[]> record) {
-      int generation;
-      try {
-        generation = Wire.generation(record.headers(), -1);
-      } catch (NumberFormatException foreign) {
-        return -1;
-      }
+      int generation = Wire.generation(record.headers(), -1);
       if (generation <= topic.generation()) {
         return generation;
       }
       Optional<TopicEntry> now = servers.control().refresh().get(Entries.TOPICS, topic.namespace());
       if (now.isPresent() && now.get().generation() != topic.generation()) {
-        throw new Restart("The topic " + topic.topic() + " was made again.");
+        throw new Restart("The topic " + topic.topic() + " has a new generation.");
       }
       return -1;
     }

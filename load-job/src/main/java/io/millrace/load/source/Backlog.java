@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -52,12 +51,7 @@ final class Backlog implements AutoCloseable {
   /** Where each partition ends, as far as its transactions are decided. A deleted one has none. */
   static Map<TopicPartition, Long> ends(Admin admin, Collection<TopicPartition> partitions)
       throws ExecutionException, InterruptedException {
-    Set<String> there =
-        KafkaClients.describe(
-                admin, partitions.stream().map(TopicPartition::topic).distinct().toList())
-            .keySet();
-    return Offsets.decidedEnds(
-        admin, partitions.stream().filter(it -> there.contains(it.topic())).toList());
+    return Offsets.decidedEnds(admin, Offsets.existing(admin, partitions));
   }
 
   /** A partition that cannot be read at the moment is left out. */

@@ -2,55 +2,125 @@ package io.millrace.load.source;
 
 import static java.util.Objects.requireNonNull;
 
+import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.sink.Feed;
+import io.millrace.schemas.kafka.LastRecord;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How far each table has been loaded from one partition. It is stored in checkpoints.
  *
- * @param topicId offsets mean nothing in a topic that has been made again
+ * @param topicId the topic's {@link TopicEntry#logId}, since offsets mean nothing under another
  * @param marks by routed name
+ * @param last the last record that was read
+ * @param rewoundAtMillis when a table was last found to have gone so far back that it needs a sweep
  */
-record Bookmark(String topicId, Map<String, Mark> marks) {
-  /** The next offset that one incarnation of a table needs. */
-  record Mark(String token, long offset) {
+record Bookmark(
+    String topicId,
+    Map<String, Mark> marks,
+    @Nullable LastRecord last,
+    @Nullable Long rewoundAtMillis) {
+
+  /** The next offset that one incarnation of a table needs. Format 1 has no receipts. */
+  record Mark(String token, long offset, @Nullable Receipts receipts) {
     /** A savepoint may have this token for a user's own table of any engine. */
     private static final String ANY_OWN_TABLE = "own";
 
     boolean isOf(Opening.Target target) {
       return token.equals(target.token())
-          || (token.equals(ANY_OWN_TABLE) && target.storage().equals(target.destination().name()));
+          || (token.equals(ANY_OWN_TABLE)
+              && target.rows().storage().equals(target.destination().name()));
     }
+
+    /** The mark for a table as it is now. */
+    private Mark reconcile(
+        Opening.Target target,
+        long filled,
+        @Nullable ServerRun server,
+        Trust trust,
+        long nowMillis) {
+      String tableId = target.rows().tableId();
+      Receipts had = receipts == null ? Receipts.none(server, tableId) : receipts;
+      if (isOf(target)) {
+        long trusted = trust.offsetOf(target, had, offset);
+        return new Mark(target.token(), trusted, had.upTo(trusted, server, tableId));
+      }
+      // Load does not skip ahead to where a replay ended, since materialized views saw none of the
+      // replay's rows. A server that has restarted since may have lost some of them.
+      long from = had.hasRestarted(server) ? 0 : Math.min(offset, filled);
+      return new Mark(
+          target.token(),
+          from,
+          had.upTo(from, server, tableId).refilled(server, tableId, nowMillis));
+    }
+
+    /** Whether the tombstones since that offset may have expired, for all that is known. */
+    private boolean isFarAheadOf(long from) {
+      return from == 0 ? offset > 0 : receipts != null && from < receipts.settledOffset();
+    }
+  }
+
+  /** Says how much of what a table was given it still has. */
+  interface Trust {
+    long offsetOf(Opening.Target target, Receipts receipts, long loaded);
   }
 
   /** The bookmark for the tables as they are now. */
-  Bookmark reconcile(Opening opening, int partition) {
+  Bookmark reconcile(Opening opening, int partition, Trust trust, long nowMillis) {
     Map<String, Mark> now = new LinkedHashMap<>();
+    Long rewound = rewoundAtMillis;
     for (Opening.Target target : opening.targets()) {
-      String name = target.destination().name().toString();
-      Mark old = marks.get(name);
-      long offset = target.filled().getOrDefault(partition, 0L);
-      if (old != null) {
-        // Load does not skip ahead to where a replay ended, since materialized views saw none of
-        // the replay's rows.
-        offset = old.isOf(target) ? old.offset : Math.min(old.offset, offset);
+      ServerRun server = target.rows().tableId().isEmpty() ? null : opening.server();
+      long filled = target.filled().getOrDefault(partition, 0L);
+      Mark old = marks.get(target.name());
+      Mark mark =
+          old == null
+              ? new Mark(target.token(), filled, Receipts.none(server, target.rows().tableId()))
+              : old.reconcile(target, filled, server, trust, nowMillis);
+      now.put(target.name(), mark);
+      if (old != null && old.isFarAheadOf(mark.offset)) {
+        rewound = nowMillis;
       }
-      now.put(name, new Mark(target.token(), offset));
     }
-    return new Bookmark(topicId, now);
+    return new Bookmark(topicId, now, last, rewound);
   }
 
-  Bookmark advancedTo(long offset) {
+  /**
+   * The bookmark once the tables have every record before an offset. It takes the feed's last rows.
+   */
+  Bookmark advancedTo(long offset, @Nullable LastRecord read, Feed feed, long nowMillis) {
     Map<String, Mark> advanced = new LinkedHashMap<>();
-    marks.forEach(
-        (name, mark) -> advanced.put(name, new Mark(mark.token, Math.max(mark.offset, offset))));
-    return new Bookmark(topicId, advanced);
+    for (Feed.Outlet outlet : feed.outlets()) {
+      String name = outlet.destination().name().toString();
+      Mark mark = requireNonNull(marks.get(name));
+      Receipts had = requireNonNull(mark.receipts).at(nowMillis);
+      Feed.LastRow row = outlet.lastRow();
+      Receipts receipts =
+          row.takeId()
+              .map(id -> had.with(new Receipts.Receipt(id, row.version(), offset, nowMillis)))
+              .orElse(had);
+      advanced.put(name, new Mark(mark.token, Math.max(mark.offset, offset), receipts));
+    }
+    return new Bookmark(topicId, advanced, read, rewoundAtMillis);
+  }
+
+  boolean hasUnsettledRows() {
+    return marks.values().stream()
+        .anyMatch(it -> it.receipts != null && it.receipts.hasUnsettled());
   }
 
   /** Where reading starts: at the table that is furthest behind. */
   long start() {
     return marks.values().stream().mapToLong(Mark::offset).min().orElse(0);
+  }
+
+  /** The offset after the last record that has been read. */
+  long end() {
+    return last != null
+        ? last.offset() + 1
+        : marks.values().stream().mapToLong(Mark::offset).max().orElse(0);
   }
 
   Feed feed(Opening opening) {
@@ -61,9 +131,10 @@ record Bookmark(String topicId, Map<String, Mark> marks) {
                 target ->
                     new Feed.Outlet(
                         target.destination(),
-                        target.storage(),
+                        target.rows().storage(),
                         target.token(),
-                        requireNonNull(marks.get(target.destination().name().toString())).offset))
+                        requireNonNull(marks.get(target.name())).offset,
+                        new Feed.LastRow()))
             .toList());
   }
 }

@@ -17,6 +17,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.api.connector.source.SplitsAssignment;
@@ -36,6 +37,7 @@ final class Coordinator implements SplitEnumerator<KafkaPartitionSplit, LoadStat
   private final Map<String, Watch> watches;
   private final List<LoadSplit> unassigned = new ArrayList<>();
   private final CheckpointClock clock;
+  private final RestartLoop restarts = new RestartLoop();
   private final List<Background> threads = new ArrayList<>();
   private final List<Runnable> closers = new ArrayList<>();
 
@@ -70,6 +72,8 @@ final class Coordinator implements SplitEnumerator<KafkaPartitionSplit, LoadStat
     opened.reporter().alsoStuckWhen(() -> opener.problem().or(clock::problem));
     Watcher watcher = new Watcher(opened.servers(), opened.reporter(), watches);
     Sweeper sweeper = new Sweeper(opened.servers(), opened.reporter(), watches);
+    opened.reporter().alsoStuckWhen(sweeper::problem);
+    opened.reporter().alsoStuckWhen(() -> restarts.problem(System.currentTimeMillis()));
     Consumer<Throwable> fail =
         cause -> {
           RuntimeException failure =
@@ -80,6 +84,7 @@ final class Coordinator implements SplitEnumerator<KafkaPartitionSplit, LoadStat
               });
         };
     closers.add(watcher::close);
+    closers.add(opener::close);
     threads.add(new Background("open", FIND_EVERY_MILLIS, () -> find(opener), fail));
     threads.add(new Background("watch", WATCH_EVERY_MILLIS, watcher::look, fail));
     threads.add(
@@ -154,7 +159,19 @@ final class Coordinator implements SplitEnumerator<KafkaPartitionSplit, LoadStat
   @Override
   public void addSplitsBack(List<KafkaPartitionSplit> splits, int reader) {
     told.remove(reader);
+    restarts.failed(reader, System.currentTimeMillis());
     splits.forEach(split -> unassigned.add((LoadSplit) split));
+  }
+
+  @Override
+  public void handleSourceEvent(int reader, SourceEvent event) {
+    Rewound rewound = (Rewound) event;
+    watches.computeIfPresent(
+        rewound.collection(),
+        (unused, watch) ->
+            watch.topicId().equals(rewound.logId())
+                ? watch.rewound(rewound.atMillis(), System.currentTimeMillis())
+                : watch);
   }
 
   @Override

@@ -2,9 +2,8 @@ package io.millrace.load.source;
 
 import static java.util.Objects.requireNonNull;
 
+import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.sink.Delivery;
-import io.millrace.load.sink.Feed;
-import io.millrace.schemas.Restart;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -14,6 +13,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Collectors;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceOutput;
 import org.apache.flink.api.connector.source.SourceReaderContext;
@@ -38,24 +38,16 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
   private final Set<String> started = new HashSet<>();
   private final Map<String, List<LoadSplit>> waiting = new LinkedHashMap<>();
 
-  /** A split that is being read. */
-  private static final class Reading extends KafkaPartitionSplitState {
-    final LoadSplit split;
-    final Feed feed;
-
-    Reading(LoadSplit split, Feed feed) {
-      super(split);
-      this.split = split;
-      this.feed = feed;
-    }
-  }
+  private final List<PartitionState> reading = new ArrayList<>();
+  private final RestoreChecks checks;
 
   private LoadReader(
       FutureCompletingBlockingQueue<RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>>> queue,
       Properties properties,
       SourceReaderContext context,
       KafkaSourceReaderMetrics metrics,
-      AtomicReference<KafkaPartitionSplitReader> consumer) {
+      AtomicReference<KafkaPartitionSplitReader> consumer,
+      RestoreChecks checks) {
     super(
         queue,
         new KafkaSourceFetcherManager(
@@ -72,24 +64,26 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
         context,
         metrics);
     this.consumer = consumer;
+    this.checks = checks;
   }
 
   /** One fetch waits while another is loaded, and no more, since each may be a huge document. */
-  static LoadReader create(Properties properties, SourceReaderContext context) {
+  static LoadReader create(
+      Properties properties, SourceReaderContext context, RestoreChecks checks) {
     return new LoadReader(
         new FutureCompletingBlockingQueue<>(1),
         properties,
         context,
         new KafkaSourceReaderMetrics(context.metricGroup()),
-        new AtomicReference<>());
+        new AtomicReference<>(),
+        checks);
   }
 
   private static void emit(
       ConsumerRecord<byte[], byte[]> record,
       SourceOutput<Delivery> output,
       KafkaPartitionSplitState state) {
-    output.collect(new Delivery(record, ((Reading) state).feed));
-    state.setCurrentOffset(record.offset() + 1);
+    output.collect(((PartitionState) state).deliver(record));
   }
 
   @Override
@@ -106,39 +100,72 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
     for (Opening opening : ((Opening.Message) event).openings()) {
       String collection = opening.topic().namespace().toString();
       Opening before = openings.put(collection, opening);
-      if (before != null && started.contains(collection) && !before.isSameAs(opening)) {
-        throw new Restart("The topic or a table of " + collection + " was made again.");
+      if (before != null && started.contains(collection)) {
+        opening.requireSameAs(before);
       }
     }
     startOpened();
   }
 
   private void startOpened() {
-    List<KafkaPartitionSplit> ready = new ArrayList<>();
+    List<LoadSplit> opened = new ArrayList<>();
     for (String collection : List.copyOf(waiting.keySet())) {
       Opening opening = openings.get(collection);
-      if (opening == null) {
-        continue;
-      }
-      for (LoadSplit split : requireNonNull(waiting.remove(collection))) {
-        Bookmark bookmark = split.stored.bookmark();
-        // A split of a topic that has been deleted is dropped. The new topic gets its own.
-        if (bookmark.topicId().equals(opening.topic().topicId())) {
-          ready.add(split.with(bookmark.reconcile(opening, split.getPartition())));
-          started.add(collection);
-        }
+      if (opening != null) {
+        // A split of an earlier generation is dropped. The new one gets its own.
+        requireNonNull(waiting.remove(collection)).stream()
+            .filter(split -> split.stored.bookmark().topicId().equals(opening.topic().logId()))
+            .forEach(opened::add);
       }
     }
-    if (!ready.isEmpty()) {
-      super.addSplits(ready);
+    if (!opened.isEmpty()) {
+      var extents = checks.extents(opened.stream().map(LoadSplit::getTopicPartition).toList());
+      super.addSplits(
+          opened.stream()
+              .map(
+                  it ->
+                      resume(
+                          it,
+                          extents.getOrDefault(
+                              it.getTopicPartition(), RestoreChecks.Extent.UNKNOWN)))
+              .toList());
     }
+  }
+
+  /** The split from where its servers still have everything. */
+  private KafkaPartitionSplit resume(LoadSplit split, RestoreChecks.Extent extent) {
+    String collection = split.stored.collection();
+    Opening opening = requireNonNull(openings.get(collection));
+    Bookmark saved = split.stored.bookmark();
+    if (extent.end() < saved.end()) {
+      checks.topicWentBack(opening.topic());
+    }
+    Bookmark bookmark =
+        saved.reconcile(
+            opening, split.getPartition(), checks.trust(opening), System.currentTimeMillis());
+    if (bookmark.rewoundAtMillis() != null) {
+      context.sendSourceEventToCoordinator(
+          new Rewound(collection, bookmark.topicId(), bookmark.rewoundAtMillis()));
+    }
+    started.add(collection);
+    return split.with(bookmark).fromLastRecord(extent);
   }
 
   @Override
   public List<KafkaPartitionSplit> snapshotState(long checkpointId) {
+    Set<ServerRun> unconfirmed = unconfirmedServers();
     List<KafkaPartitionSplit> splits = new ArrayList<>(super.snapshotState(checkpointId));
+    // Otherwise the checkpoint could vouch for rows that an earlier process took with it.
+    unconfirmed.addAll(unconfirmedServers());
+    unconfirmed.forEach(checks::requireServer);
     waiting.values().forEach(splits::addAll);
     return splits;
+  }
+
+  private Set<ServerRun> unconfirmedServers() {
+    return reading.stream()
+        .flatMap(it -> it.unconfirmedServer().stream())
+        .collect(Collectors.toCollection(HashSet::new));
   }
 
   /** The connector commits offsets between polls, and on a quiet topic a poll lasts ten seconds. */
@@ -155,12 +182,20 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
   protected KafkaPartitionSplitState initializedState(KafkaPartitionSplit added) {
     LoadSplit split = (LoadSplit) added;
     Opening opening = requireNonNull(openings.get(split.stored.collection()));
-    return new Reading(split, split.stored.bookmark().feed(opening));
+    PartitionState state = new PartitionState(split, opening, checks);
+    reading.add(state);
+    return state;
   }
 
   @Override
   protected KafkaPartitionSplit toSplitType(String splitId, KafkaPartitionSplitState state) {
-    LoadSplit split = ((Reading) state).split;
-    return split.with(split.stored.bookmark().advancedTo(state.getCurrentOffset()));
+    return ((PartitionState) state).checkpoint(System.currentTimeMillis());
+  }
+
+  @Override
+  public void close() throws Exception {
+    try (checks) {
+      super.close();
+    }
   }
 }

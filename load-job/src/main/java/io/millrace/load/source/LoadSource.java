@@ -54,7 +54,7 @@ public final class LoadSource implements Source<Delivery, KafkaPartitionSplit, L
     properties.put("value.deserializer", ValueBytes.class.getName());
     properties.put(KafkaSourceOptions.CLIENT_ID_PREFIX.key(), group(pipeline));
     properties.put(KafkaSourceOptions.REGISTER_KAFKA_CONSUMER_METRICS.key(), "false");
-    return LoadReader.create(properties, context);
+    return LoadReader.create(properties, context, new RestoreChecks(pipeline));
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.millrace.load.source;
 
 import io.millrace.schemas.control.TopicEntry;
+import io.millrace.schemas.kafka.LastRecord;
 import java.util.Map;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
@@ -17,8 +18,23 @@ final class LoadSplit extends KafkaPartitionSplit {
   final Stored stored;
 
   LoadSplit(Stored stored) {
-    super(new TopicPartition(stored.topic, stored.partition), stored.bookmark.start());
+    this(stored, stored.bookmark.start());
+  }
+
+  private LoadSplit(Stored stored, long startingOffset) {
+    super(new TopicPartition(stored.topic, stored.partition), startingOffset);
     this.stored = stored;
+  }
+
+  /**
+   * The split, starting early enough to meet the last record that it has had. It starts at an
+   * offset that is there, since the connector fails if it is woken while its consumer looks for
+   * one.
+   */
+  LoadSplit fromLastRecord(RestoreChecks.Extent extent) {
+    LastRecord last = stored.bookmark.last();
+    long wanted = Math.min(getStartingOffset(), last == null ? Long.MAX_VALUE : last.offset());
+    return new LoadSplit(stored, Math.max(extent.start(), Math.min(wanted, extent.end())));
   }
 
   static LoadSplit fresh(TopicEntry topic, int partition) {
@@ -27,7 +43,7 @@ final class LoadSplit extends KafkaPartitionSplit {
             topic.namespace().toString(),
             topic.topic(),
             partition,
-            new Bookmark(topic.topicId(), Map.of())));
+            new Bookmark(topic.logId(), Map.of(), null, null)));
   }
 
   LoadSplit with(Bookmark bookmark) {

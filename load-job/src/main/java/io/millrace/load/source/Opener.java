@@ -6,6 +6,7 @@ import io.millrace.load.Destination;
 import io.millrace.load.Routing;
 import io.millrace.load.Servers;
 import io.millrace.load.check.LoadChecks;
+import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.mend.Sweep;
 import io.millrace.load.table.Catalog;
 import io.millrace.load.table.Table;
@@ -15,6 +16,7 @@ import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.Namespace;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.Preflight;
+import io.millrace.schemas.Restart;
 import io.millrace.schemas.control.Reporter;
 import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.kafka.KafkaClients;
@@ -30,12 +32,16 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Keeps the tables of every announced topic in being. A table that cannot be made holds back only
  * its own collections. Not thread-safe, apart from {@link #problem}.
  */
-final class Opener {
+final class Opener implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Opener.class);
   private static final long VERIFY_EVERY_MILLIS = 2000;
   private static final long RETRY_AFTER_MILLIS = 10_000;
 
@@ -55,7 +61,11 @@ final class Opener {
   private record Ready(Table table, List<TopicEntry> topics) {}
 
   private record Held(
-      String reason, boolean harmless, List<Shape.Document> shapes, long atMillis) {}
+      String reason,
+      boolean harmless,
+      List<TopicEntry> topics,
+      List<Shape.Document> shapes,
+      long atMillis) {}
 
   private final Servers servers;
   private final Reporter reporter;
@@ -68,6 +78,8 @@ final class Opener {
   private Map<Destination, List<Namespace>> tables = Map.of();
   private Map<String, Opening> openings = Map.of();
   private Map<TableName, String> revisions = Map.of();
+  private final Rekeys rekeys;
+  private @Nullable ServerRun server;
   private boolean checked;
   private boolean changed;
   private boolean settled;
@@ -81,6 +93,7 @@ final class Opener {
     this.watches = watches;
     routing = new Routing(servers.pipeline());
     catalog = new Catalog(servers.clickHouse());
+    rekeys = new Rekeys(servers);
   }
 
   Optional<String> problem() {
@@ -108,6 +121,7 @@ final class Opener {
     if (starts != verifiedAtStart || now - verifiedAtMillis > VERIFY_EVERY_MILLIS) {
       verifiedAtStart = starts;
       verifiedAtMillis = now;
+      followServer();
       forgetChanged();
     }
     for (Map.Entry<Destination, List<Namespace>> table : tables.entrySet()) {
@@ -136,6 +150,31 @@ final class Opener {
     return findings;
   }
 
+  /** Readers check their tables against their receipts whenever another process answers. */
+  private void followServer() {
+    ServerRun known = server;
+    if (known != null
+        && ready.values().stream().allMatch(it -> it.table.hasReplicas())
+        && !ready.isEmpty()) {
+      return;
+    }
+    ServerRun now = servers.serverRun();
+    if (known != null && known.isSameAs(now)) {
+      return;
+    }
+    if (known != null
+        && !now.isRestartOf(known)
+        && ready.values().stream().anyMatch(it -> !it.table.hasReplicas())) {
+      String news =
+          "Another ClickHouse server answers at %s. Load fills the tables there, and leaves those of the earlier one behind."
+              .formatted(servers.pipeline().sink().endpoints().get(0));
+      LOG.warn("{}", news);
+      reporter.failed(news);
+    }
+    server = now;
+    changed |= ready.values().removeIf(it -> !it.table.hasReplicas());
+  }
+
   /** A table is opened again after any change to it or its view, whoever made that. */
   private void forgetChanged() {
     if (!ready.isEmpty()) {
@@ -159,18 +198,22 @@ final class Opener {
     List<Shape.Document> shapes = servers.shapesOf(entries);
     Held last = held.get(destination.name());
     long now = System.currentTimeMillis();
-    if (last != null && last.shapes.equals(shapes) && now - last.atMillis < RETRY_AFTER_MILLIS) {
+    if (last != null
+        && !rekeys.hasEnded(destination.name())
+        && last.topics.equals(entries)
+        && last.shapes.equals(shapes)
+        && now - last.atMillis < RETRY_AFTER_MILLIS) {
       return;
     }
     // Otherwise the table would be frozen with no columns.
     if (servers.pipeline().job().frozenTables()
         && shapes.stream().allMatch(shape -> shape.fields().isEmpty())
         && areEmpty(entries)) {
-      held.put(destination.name(), new Held("it has no documents yet", true, shapes, now));
+      held.put(destination.name(), new Held("it has no documents yet", true, entries, shapes, now));
       return;
     }
     try {
-      Table table = servers.open(destination, entries);
+      Table table = rekeys.open(destination.name(), () -> servers.open(destination, entries));
       ready.put(destination.name(), new Ready(table, entries));
       held.remove(destination.name());
       collections.forEach(collection -> reporter.of(collection).clear(ABOUT));
@@ -179,7 +222,7 @@ final class Opener {
       // An empty collection that lacks a key's field is no fault.
       boolean harmless = e instanceof Tables.NotYet && areEmpty(entries);
       String reason = String.valueOf(e.getMessage());
-      held.put(destination.name(), new Held(reason, harmless, shapes, now));
+      held.put(destination.name(), new Held(reason, harmless, entries, shapes, now));
       if (!harmless) {
         collections.forEach(collection -> reporter.of(collection).error(ABOUT, reason));
       }
@@ -211,7 +254,10 @@ final class Opener {
           List<Opening.Target> targets =
               tablesOf(wanted).map(table -> Opening.Target.of(table, topic)).toList();
           if (targets.size() == wanted.size()) {
-            opened.put(collection.toString(), new Opening(topic, targets));
+            opened.put(
+                collection.toString(),
+                new Opening(
+                    topic, targets, tablesOf(wanted).allMatch(Table::hasReplicas) ? null : server));
           }
         });
     return Map.copyOf(opened);
@@ -231,10 +277,10 @@ final class Opener {
           TopicEntry topic = opening.topic();
           Watch watch = watches.get(collection);
           Set<String> before =
-              watch == null || !watch.topicId().equals(topic.topicId()) ? null : watch.tables();
+              watch == null || !watch.topicId().equals(topic.logId()) ? null : watch.tables();
           Set<String> names =
               opening.targets().stream()
-                  .map(target -> target.destination().name().toString())
+                  .map(Opening.Target::name)
                   .collect(Collectors.toCollection(TreeSet::new));
           if (!names.equals(before)) {
             boolean hasRows =
@@ -243,10 +289,24 @@ final class Opener {
                         table ->
                             before == null
                                 || !before.contains(table.destination().name().toString()))
-                    .anyMatch(table -> table.isMirror() && Sweep.hasRows(servers, table, topic));
+                    .anyMatch(table -> table.isMirror() && hasRows(table, topic));
             fresh.put(collection, Watch.first(topic, names, hasRows, System.currentTimeMillis()));
           }
         });
     return fresh;
+  }
+
+  /** A table that has just gone is opened again, and what takes its place may have rows. */
+  private boolean hasRows(Table table, TopicEntry topic) {
+    try {
+      return Sweep.hasRows(servers, table, topic);
+    } catch (Restart gone) {
+      return true;
+    }
+  }
+
+  @Override
+  public void close() {
+    rekeys.close();
   }
 }

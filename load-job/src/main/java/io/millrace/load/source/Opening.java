@@ -1,32 +1,43 @@
 package io.millrace.load.source;
 
 import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.ServerRun;
+import io.millrace.load.table.RowLookup;
 import io.millrace.load.table.Stamp;
 import io.millrace.load.table.Table;
 import io.millrace.schemas.Json;
+import io.millrace.schemas.Restart;
 import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.pipeline.TableName;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.connector.source.SourceEvent;
+import org.jspecify.annotations.Nullable;
 
-/** The coordinator's word to the readers that a topic's tables are ready. */
-record Opening(TopicEntry topic, List<Target> targets) {
+/**
+ * The coordinator's word to the readers that a topic's tables are ready.
+ *
+ * @param server the process that has them; absent if all have replicas
+ */
+record Opening(TopicEntry topic, List<Target> targets, @Nullable ServerRun server) {
+
   /**
    * One incarnation of a table.
    *
    * @param filled by partition, the offset before which a replay has loaded everything
    */
-  record Target(
-      Destination destination, TableName storage, String token, Map<Integer, Long> filled) {
+  record Target(Destination destination, RowLookup rows, String token, Map<Integer, Long> filled) {
     static Target of(Table table, TopicEntry topic) {
       Stamp stamp = table.stamp();
       return new Target(
           table.destination(),
-          table.storage(),
+          RowLookup.of(table),
           table.token(),
-          stamp == null ? Map.of() : stamp.filled().getOrDefault(topic.topicId(), Map.of()));
+          stamp == null ? Map.of() : stamp.filled().getOrDefault(topic.logId(), Map.of()));
+    }
+
+    String name() {
+      return destination.name().toString();
     }
   }
 
@@ -41,10 +52,16 @@ record Opening(TopicEntry topic, List<Target> targets) {
     }
   }
 
-  /** Whether a reader that follows one can go on under the other. */
-  boolean isSameAs(Opening other) {
-    return topic.topicId().equals(other.topic.topicId())
-        && topic.generation() == other.topic.generation()
-        && targets.equals(other.targets);
+  /** Throws unless a reader that follows an earlier opening can go on under this one. */
+  void requireSameAs(Opening earlier) {
+    if (server != null && earlier.server != null) {
+      earlier.server.require(server);
+    }
+    if (!topic.logId().equals(earlier.topic.logId())) {
+      throw new Restart("The topic " + topic.topic() + " has a new generation.");
+    }
+    if (!targets.equals(earlier.targets)) {
+      throw new Restart("A table of " + topic.namespace() + " was made again.");
+    }
   }
 }

@@ -9,6 +9,7 @@ import io.millrace.schemas.control.Reporter;
 import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.kafka.KafkaClients;
 import io.millrace.schemas.kafka.TopicMaker;
+import io.millrace.schemas.kafka.TopicSettings;
 import io.millrace.schemas.pipeline.Pipeline;
 import java.time.Instant;
 import java.util.Collection;
@@ -19,7 +20,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Config;
-import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -78,19 +78,14 @@ final class Watcher implements AutoCloseable {
         heads.entrySet().stream()
             .filter(
                 head -> head.getValue().unread() && !retentions.containsKey(head.getKey().topic()))
-            .map(head -> TopicMaker.resource(head.getKey().topic()))
+            .map(head -> head.getKey().topic())
             .distinct()
             .toList();
-    servers
-        .control()
-        .admin()
-        .describeConfigs(unknown)
-        .all()
-        .get()
+    TopicMaker.settings(servers.control().admin(), unknown)
         .forEach(
             (topic, config) ->
                 retentions.put(
-                    topic.name(),
+                    topic,
                     new Retention(
                         millis(config, "delete.retention.ms"),
                         millis(config, "min.compaction.lag.ms"),
@@ -99,8 +94,7 @@ final class Watcher implements AutoCloseable {
   }
 
   private static long millis(Config config, String name) {
-    ConfigEntry entry = config.get(name);
-    return entry == null || entry.value() == null ? 0 : Long.parseLong(entry.value());
+    return TopicSettings.number(config, name).orElse(0L);
   }
 
   private void judge(TopicEntry topic, List<Backlog.Head> heads, long now) {
@@ -109,7 +103,7 @@ final class Watcher implements AutoCloseable {
         heads.stream().flatMapToLong(head -> head.oldestMillis().stream()).reduce(now, Math::min);
     reporter.of(collection).number(Figure.LOAD_LAG).set(now - loadedUpTo);
     Watch watch = watches.get(collection);
-    if (watch == null || !watch.topicId().equals(topic.topicId())) {
+    if (watch == null || !watch.topicId().equals(topic.logId())) {
       return;
     }
     boolean unread = heads.stream().anyMatch(Backlog.Head::unread);
@@ -117,7 +111,7 @@ final class Watcher implements AutoCloseable {
     watches.computeIfPresent(
         collection,
         (unused, old) ->
-            old.topicId().equals(topic.topicId())
+            old.topicId().equals(topic.logId())
                 ? old.after(unread, loadedUpTo, retention.tombstoneMillis, now)
                 : old);
     long since = Math.min(watch.loadedUpToMillis(), loadedUpTo);

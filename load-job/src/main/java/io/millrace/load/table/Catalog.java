@@ -40,6 +40,7 @@ public final class Catalog {
           columns,
           text("engine_full"),
           text("sorting_key"),
+          text("partition_key"),
           text("create_table_query"));
     }
   }
@@ -65,9 +66,13 @@ public final class Catalog {
       Entry own = new Entry(routed.table, routed.columns, null);
       return new Found(Optional.of(own.as(destination, name)), List.of());
     }
-    if (routed != null
-        && !(routed.text("engine").equals("View")
-            && routed.text("create_table_query").contains(Destination.STORAGE_SUFFIX))) {
+    boolean view = routed != null && routed.text("engine").equals("View");
+    if (routed != null && view && !Ddl.isOurView(routed.text("as_select"), destination)) {
+      throw new MillraceException(
+          "%s is a view that Millrace did not make, so load leaves it alone. Rename it, or route to another name."
+              .formatted(name));
+    }
+    if (routed != null && !view) {
       throw new MillraceException(
           "%s exists with the engine %s, and load writes only to a MergeTree table. Drop it, or route to another name."
               .formatted(name, routed.text("engine")));
@@ -84,7 +89,7 @@ public final class Catalog {
 
   /** Describes the table that rows are inserted into: the user's own, the view's, or a replay's. */
   public Found describe(Destination destination, TableName storage) {
-    if (!storage.equals(destination.rebuild())) {
+    if (storage.equals(destination.name()) || storage.equals(destination.storage())) {
       return describe(destination);
     }
     Entry entry = read(storage.database(), List.of(storage.table())).get(storage.table());
@@ -109,7 +114,7 @@ public final class Catalog {
   private Map<String, Entry> read(String database, List<String> names) {
     List<JsonNode> tables =
         clickHouse.rows(
-            "SELECT name, uuid, engine, engine_full, sorting_key, create_table_query FROM system.tables"
+            "SELECT name, uuid, engine, engine_full, sorting_key, partition_key, as_select, create_table_query FROM system.tables"
                 + where(database, "name", names));
     List<JsonNode> columns =
         tables.isEmpty()

@@ -131,7 +131,8 @@ public record Ddl(@Nullable String cluster) {
 
   /**
    * The partition and the TTL rules are in the key so that a row is only ever replaced by one that
-   * lives in the same place for as long. Otherwise an older row could outlive the newer.
+   * lives in the same place for as long. Otherwise an older row could outlive the newer. So are the
+   * partition's own columns: see {@link Table#unsortedPartitionColumns}.
    */
   private static Set<String> sortingKey(Route.Options options, List<Column> columns) {
     Set<String> key = new LinkedHashSet<>();
@@ -143,10 +144,10 @@ public record Ddl(@Nullable String cluster) {
     }
     if (options.partitionBy() != null) {
       String partitionBy = term(options.partitionBy(), columns);
-      boolean tuple =
-          partitionBy.startsWith("(") && Sql.after(partitionBy, 0) == partitionBy.length();
-      (tuple ? Sql.arguments(partitionBy) : List.of(partitionBy))
-          .forEach(it -> key.add(term(it, columns)));
+      List<String> terms = Sql.terms(partitionBy).stream().map(it -> term(it, columns)).toList();
+      key.addAll(terms);
+      columnsRead(String.join(", ", terms), columns)
+          .forEach(it -> key.add(term(Sql.head(it).equals(it) ? Sql.unquote(it) : it, columns)));
     }
     if (options.ttl() != null) {
       for (String rule : Sql.split(options.ttl())) {
@@ -160,6 +161,19 @@ public record Ddl(@Nullable String cluster) {
       }
     }
     return key;
+  }
+
+  /** The columns, or elements of them, that an expression reads, as it writes them. */
+  static List<String> columnsRead(String expression, List<Column> columns) {
+    Set<String> names = columns.stream().map(Column::name).collect(toSet());
+    return Sql.namesIn(expression).stream()
+        .filter(
+            it ->
+                names.contains(Sql.plain(it))
+                    || names.contains(Sql.unquote(Sql.head(it)))
+                    || names.contains(Sql.plain(it).split("\\.", 2)[0]))
+        .distinct()
+        .toList();
   }
 
   /** A column's name is quoted if it has to be, and anything else is the user's SQL. */
@@ -239,6 +253,23 @@ public record Ddl(@Nullable String cluster) {
             options.history() ? "" : " WHERE _deleted = 0");
   }
 
+  /** Whether a view's query, as the server prints it, is one that {@link #replaceView} writes. */
+  static boolean isOurView(String query, Destination destination) {
+    int from = Sql.find(query, " FROM ");
+    if (!query.startsWith("SELECT ") || from < 0) {
+      return false;
+    }
+    List<String> selected = Sql.split(query.substring("SELECT ".length(), from));
+    String source = query.substring(from + " FROM ".length());
+    String database = Sql.head(source);
+    String rest = source.substring(database.length()).replaceFirst("^\\.", "");
+    String table = rest.isEmpty() ? "" : Sql.head(rest);
+    return new TableName(Sql.unquote(database), Sql.unquote(table)).equals(destination.storage())
+        && List.of(" FINAL", " FINAL WHERE _deleted = 0").contains(rest.substring(table.length()))
+        && selected.stream().allMatch(it -> Sql.head(it).equals(it))
+        && selected.containsAll(List.of(Names.ID, Names.ID_TYPE, Names.SOURCE, Names.EXTRA));
+  }
+
   /** Replaces the stamp, and fails if anyone has changed the table since it was described. */
   String restamp(Table table, Stamp stamp) {
     List<String> changes = nextRevision(table);
@@ -258,6 +289,23 @@ public record Ddl(@Nullable String cluster) {
   /** Whether an insert was refused because of {@link #pause}. */
   public static boolean isPause(Refusal refusal) {
     return refusal.detail().startsWith("Constraint `" + PAUSE + "`");
+  }
+
+  /** With no filter but on the marker, so that nothing is pruned before {@code FINAL}. */
+  public static String copyLiveRows(Table from, TableName to) {
+    String columns =
+        Sql.names(
+            from.columns().stream()
+                .filter(it -> it.isInsertable() || it.defaultKind().equals("MATERIALIZED"))
+                .map(Column::name)
+                .toList());
+    return "INSERT INTO %1$s (%2$s) SELECT %2$s FROM %3$s FINAL WHERE _deleted = 0 SETTINGS insert_allow_materialized_columns = 1, insert_deduplicate = 0"
+        .formatted(Sql.name(to), columns, Sql.name(from.storage()));
+  }
+
+  /** Waits until this replica has the rows that the others have acknowledged. */
+  public static String syncReplica(TableName table) {
+    return "SYSTEM SYNC REPLICA " + Sql.name(table) + " LIGHTWEIGHT";
   }
 
   public String exchange(TableName one, TableName other) {

@@ -61,7 +61,7 @@ public record Markers(Table table) {
   /** A TTL can remove a row as it arrives, so then the table alone does not know the newest. */
   private String newest(
       Collection<Change> changes, List<String> identity, List<Function<Change, String>> parts) {
-    if (Sql.find(table.engine(), " TTL ") < 0) {
+    if (!table.hasTtl()) {
       return "_millrace_newest";
     }
     Map<String, Long> versions = new LinkedHashMap<>();
@@ -120,7 +120,7 @@ public record Markers(Table table) {
     return Sql.name(table.column(role).orElseThrow().name());
   }
 
-  private static String asText(Column column) {
+  static String asText(Column column) {
     String name = Sql.name(column.name());
     return column.sqlType().equals("String") ? name : "toString(" + name + ")";
   }

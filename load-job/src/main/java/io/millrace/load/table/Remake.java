@@ -5,6 +5,7 @@ import io.millrace.load.column.ColumnType;
 import io.millrace.load.column.Inference;
 import io.millrace.schemas.Names;
 import io.millrace.schemas.pipeline.Route;
+import io.millrace.schemas.pipeline.TableName;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -44,9 +45,8 @@ record Remake(Table old, Inference inference, boolean frozen) {
     return moved.equals(column.type()) ? column.sqlType() : moved.sql();
   }
 
-  String statement(Ddl ddl, List<Column> columns) {
+  String statement(Ddl ddl, TableName storage, List<Column> columns, Stamp stamp) {
     Route.Options before = old.options();
-    Route.Options now = old.destination().options();
     String definition = old.definition();
     List<String> written = Sql.arguments(definition.substring(Sql.find(definition, "(")));
     List<String> elements = new ArrayList<>();
@@ -63,10 +63,10 @@ record Remake(Table old, Inference inference, boolean frozen) {
     int ttl = Sql.find(keys, " TTL ");
     int comment = Sql.find(definition, " COMMENT ");
     return ddl.createTable(
-            old.destination().rebuild(),
+            storage,
             columns,
             elements,
-            Stamp.fresh(now),
+            stamp,
             settings < 0
                 ? List.of()
                 : Sql.split(engine.substring(settings + " SETTINGS ".length())),

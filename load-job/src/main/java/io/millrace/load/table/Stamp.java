@@ -17,32 +17,64 @@ import org.jspecify.annotations.Nullable;
  *
  * @param token new each time that the table is made or rebuilt
  * @param options those it was made with, which hold until a replay applies others
- * @param filled by topic id and partition, the offset before which a replay has loaded everything
+ * @param filled by {@link TopicEntry#logId} and partition, the offset before which a replay has
+ *     loaded everything
  * @param generations by collection, that of the newest topic that has been loaded into it
+ * @param topics by collection, the topic that had that generation; absent in format 1
  */
 public record Stamp(
     String token,
     Route.Options options,
     Map<String, Map<Integer, Long>> filled,
-    @Nullable Map<String, Integer> generations) {
+    @Nullable Map<String, Integer> generations,
+    @Nullable Map<String, Log> topics) {
+
+  /** A topic's name, and its {@link TopicEntry#logId}. */
+  public record Log(String topic, String id) {}
+
+  /** How the versions that a topic gives compare with those that the table may hold. */
+  enum Rank {
+    /** They are higher, or of the same records. */
+    SAFE,
+    /** They may be equal or lower, and a new generation of the topic cures that. */
+    SPENT,
+    /** Another pipeline has fed the table since, and would do so again. */
+    OUTRANKED
+  }
+
   public static Stamp fresh(Route.Options options) {
-    return new Stamp(UUID.randomUUID().toString().substring(0, 8), options, Map.of(), null);
+    return new Stamp(UUID.randomUUID().toString().substring(0, 8), options, Map.of(), null, null);
   }
 
-  /** Whether the table may hold rows whose versions are above any that the topic can give. */
-  boolean outranks(TopicEntry topic) {
-    return generations != null
-        && generations.getOrDefault(topic.namespace().toString(), 0) > topic.generation();
+  int generationOf(TopicEntry topic) {
+    return generations == null ? 0 : generations.getOrDefault(topic.namespace().toString(), 0);
   }
 
-  Stamp fedBy(Collection<TopicEntry> topics, boolean ignoreDeletes) {
-    Map<String, Integer> now = new TreeMap<>(generations == null ? Map.of() : generations);
-    topics.forEach(topic -> now.put(topic.namespace().toString(), topic.generation()));
-    return new Stamp(token, options.withIgnoreDeletes(ignoreDeletes), filled, now);
+  Rank rankOf(TopicEntry topic) {
+    Log last = topics == null ? null : topics.get(topic.namespace().toString());
+    if (generationOf(topic) == topic.generation()) {
+      return last == null || last.id().equals(topic.logId()) ? Rank.SAFE : Rank.SPENT;
+    }
+    if (generationOf(topic) < topic.generation()) {
+      return Rank.SAFE;
+    }
+    return last != null && last.topic().equals(topic.topic()) ? Rank.SPENT : Rank.OUTRANKED;
+  }
+
+  Stamp fedBy(Collection<TopicEntry> feeding, boolean ignoreDeletes) {
+    Map<String, Integer> newest = new TreeMap<>(generations == null ? Map.of() : generations);
+    Map<String, Log> logs = new TreeMap<>(topics == null ? Map.of() : topics);
+    for (TopicEntry topic : feeding) {
+      if (rankOf(topic) == Rank.SAFE) {
+        newest.put(topic.namespace().toString(), topic.generation());
+        logs.put(topic.namespace().toString(), new Log(topic.topic(), topic.logId()));
+      }
+    }
+    return new Stamp(token, options.withIgnoreDeletes(ignoreDeletes), filled, newest, logs);
   }
 
   public Stamp filledTo(Map<String, Map<Integer, Long>> positions) {
-    return new Stamp(token, options, positions, generations);
+    return new Stamp(token, options, positions, generations, topics);
   }
 
   public String guardColumn() {

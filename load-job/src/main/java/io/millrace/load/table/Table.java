@@ -26,6 +26,7 @@ public record Table(
     List<Column> columns,
     String engine,
     String sortingKey,
+    String partitionKey,
     String definition) {
   public boolean isUsersOwn() {
     return stamp == null;
@@ -64,6 +65,34 @@ public record Table(
   /** Whether rows with the same sorting key become one. */
   public boolean isReplacing() {
     return Sql.head(engine).endsWith("ReplacingMergeTree");
+  }
+
+  /** Whether other servers hold it too, so that one's restart loses nothing. */
+  public boolean hasReplicas() {
+    return engine.startsWith("Replicated") || engine.startsWith("Shared");
+  }
+
+  public boolean hasTtl() {
+    return Sql.find(engine, " TTL ") >= 0;
+  }
+
+  /**
+   * What the partition key reads and the sorting key lacks. ClickHouse leaves parts out by these
+   * values before it applies {@code FINAL}, so a filter on one can show a row that was replaced.
+   */
+  public List<String> unsortedPartitionColumns() {
+    if (!isReplacing() || options().history()) {
+      return List.of();
+    }
+    List<String> sorted = Sql.terms(sortingKey).stream().map(Sql::plain).toList();
+    return Ddl.columnsRead(partitionKey, columns).stream()
+        .filter(it -> !sorted.contains(Sql.plain(it)))
+        .toList();
+  }
+
+  /** Newer servers put that off until after {@code FINAL}, but not for a table of this kind. */
+  public boolean sortsByPartition() {
+    return Sql.terms(sortingKey).containsAll(Sql.terms(partitionKey));
   }
 
   /** Whether a newer row can mark a document as deleted. */

@@ -102,6 +102,13 @@ public final class TableChecks {
               "Either add `deletes: ignore` to its route, or move to a table that can:\n"
                   + markedCopy(table)));
     }
+    if (table.sortsByPartition()) {
+      Optional<Finding> pruned =
+          prunedBeforeFinal(table).filter(it -> it.level() == Finding.Level.FAILED);
+      if (pruned.isPresent()) {
+        return pruned;
+      }
+    }
     if (table.isUsersOwn()) {
       Set<String> columns = table.columns().stream().map(Column::name).collect(Collectors.toSet());
       return file.columns().keySet().stream()
@@ -115,6 +122,24 @@ public final class TableChecks {
                       "Add the column, or remove it from the route: load never alters your table."));
     }
     return Optional.empty();
+  }
+
+  /**
+   * What a filter does to the user's own table, on a server that prunes it before {@code FINAL}.
+   */
+  public static Optional<Finding> prunedBeforeFinal(Table table) {
+    String columns = String.join(", ", table.unsortedPartitionColumns());
+    if (!table.isUsersOwn() || columns.isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new Finding(
+            table.appliesDeletes() ? Finding.Level.FAILED : Finding.Level.WARNING,
+            table.destination().name().toString(),
+            "Its PARTITION BY reads %s, which its ORDER BY lacks, so a filter on that shows rows that have been %s, even under FINAL."
+                .formatted(columns, table.appliesDeletes() ? "changed or deleted" : "changed"),
+            "Make it again with ORDER BY (%s, %s), and load fills it from Kafka."
+                .formatted(table.sortingKey(), columns)));
   }
 
   private static String markedCopy(Table table) {

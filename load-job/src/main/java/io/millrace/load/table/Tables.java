@@ -1,5 +1,7 @@
 package io.millrace.load.table;
 
+import static java.util.Objects.requireNonNull;
+
 import io.millrace.load.Destination;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.Refusal;
@@ -39,6 +41,22 @@ public final class Tables {
 
     private NotYet(String message) {
       super(message);
+    }
+  }
+
+  /** A table has had a generation that its topic is now using for other records. */
+  public static final class SpentGeneration extends MillraceException {
+    private static final long serialVersionUID = 1L;
+
+    public final transient TopicEntry topic;
+    public final int generation;
+
+    private SpentGeneration(Table table, TopicEntry topic, int generation) {
+      super(
+          "%s has rows that would hide the changes in %s. It goes on once capture, running with %s selected, has given that topic a new generation."
+              .formatted(table.destination().name(), topic.topic(), topic.namespace()));
+      this.topic = topic;
+      this.generation = generation;
     }
   }
 
@@ -114,10 +132,17 @@ public final class Tables {
   }
 
   /** Makes an empty copy of a table for a replay to fill, under the file's present options. */
-  public void createLike(Table old, Collection<Shape.Document> shapes) {
+  public void createLike(Table old, TableName storage, Collection<Shape.Document> shapes) {
     Remake remake = new Remake(old, inference, frozen);
     List<Column> columns = remake.columns(shapes);
-    create(old.destination(), columns, remake.statement(ddl, columns));
+    Stamp stamp = Stamp.fresh(old.destination().options());
+    create(old.destination(), columns, remake.statement(ddl, storage, columns, stamp));
+  }
+
+  /** Makes an empty copy of a table that differs only in having today's sorting key. */
+  public void createWithTodaysKey(Table old, TableName storage) {
+    Remake remake = new Remake(old, inference, frozen);
+    clickHouse.execute(remake.statement(ddl, storage, old.columns(), requireNonNull(old.stamp())));
   }
 
   private void create(Destination destination, List<Column> columns, String statement) {
@@ -177,11 +202,16 @@ public final class Tables {
    */
   public Table claim(Table table, Collection<TopicEntry> topics) {
     Stamp stamp = table.stamp();
-    if (stamp == null || table.options().history()) {
+    if (stamp == null) {
       return table;
     }
     for (TopicEntry topic : topics) {
-      if (stamp.outranks(topic)) {
+      Stamp.Rank rank = stamp.rankOf(topic);
+      if (rank == Stamp.Rank.SPENT) {
+        throw new SpentGeneration(table, topic, stamp.generationOf(topic));
+      }
+      // A history's rows do not replace each other, so there lower versions hide nothing.
+      if (rank == Stamp.Rank.OUTRANKED && !table.options().history()) {
         throw new MillraceException(
             "%s has had %s from a newer topic than %s, as from another pipeline.name, and those rows would hide every change. Stop the other pipeline, then %s."
                 .formatted(

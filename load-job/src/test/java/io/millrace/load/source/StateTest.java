@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.load.Destination;
 import io.millrace.load.sink.Feed;
+import io.millrace.load.table.RowLookup;
 import io.millrace.schemas.Namespace;
 import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.pipeline.Route;
@@ -18,7 +19,9 @@ import org.junit.jupiter.api.Test;
 /** What load keeps in checkpoints, and what it concludes from it. */
 class StateTest {
   private static final TopicEntry TOPIC =
-      new TopicEntry(new Namespace("app", "orders"), "shop.app.orders", "T1", 2, 7, false, "");
+      new TopicEntry(
+          new Namespace("app", "orders"), "shop.app.orders", "T1", 2, 7, false, "", null, 0);
+  private static final Bookmark.Trust ALL = (target, receipts, loaded) -> loaded;
 
   /** As version 1 wrote them. A release must go on reading these. */
   private static final String SPLIT =
@@ -38,13 +41,21 @@ class StateTest {
 
   private static Opening.Target target(String table, String token, Map<Integer, Long> filled) {
     Destination destination = new Destination(new TableName("ods", table), Route.Options.DEFAULT);
-    return new Opening.Target(destination, destination.storage(), token, filled);
+    return new Opening.Target(destination, rowsOf(destination.storage()), token, filled);
+  }
+
+  private static RowLookup rowsOf(TableName table) {
+    return new RowLookup(table, "id", "_id", "_source", "_version", true, true);
+  }
+
+  private static Watch watch() {
+    return new Watch("T1", 1000, 0, null, null, null);
   }
 
   private static List<Long> startsOf(Bookmark bookmark, Opening.Target... targets) {
     Opening opening =
-        Opening.Message.of(List.of(new Opening(TOPIC, List.of(targets)))).openings().get(0);
-    return bookmark.reconcile(opening, 1).feed(opening).outlets().stream()
+        Opening.Message.of(List.of(new Opening(TOPIC, List.of(targets), null))).openings().get(0);
+    return bookmark.reconcile(opening, 1, ALL, 0).feed(opening).outlets().stream()
         .map(Feed.Outlet::fromOffset)
         .toList();
   }
@@ -53,7 +64,8 @@ class StateTest {
   void storedStateIsReadAndWrittenAsItWas() throws IOException {
     LoadState state = LoadState.SERIALIZER.deserialize(1, STATE.getBytes(UTF_8));
 
-    assertThat(state.watches()).containsEntry("app.orders", new Watch("T1", 1000, 900, null));
+    assertThat(state.watches())
+        .containsEntry("app.orders", new Watch("T1", 1000, 900, null, null, null));
     assertThat(new LoadSplit(state.unassigned().get(0)).getStartingOffset()).isEqualTo(50);
     assertThat(new String(LoadState.SERIALIZER.serialize(state), UTF_8)).isEqualTo(STATE);
   }
@@ -78,10 +90,13 @@ class StateTest {
   @Test
   void usersTableKeepsThePlaceThatWasStoredWithoutItsId() {
     Destination destination = new Destination(new TableName("ods", "a"), Route.Options.DEFAULT);
-    Bookmark stored = new Bookmark("T1", Map.of("ods.a", new Bookmark.Mark("own", 50)));
+    Bookmark stored =
+        new Bookmark("T1", Map.of("ods.a", new Bookmark.Mark("own", 50, null)), null, null);
 
     assertThat(
-            startsOf(stored, new Opening.Target(destination, destination.name(), "id", Map.of())))
+            startsOf(
+                stored,
+                new Opening.Target(destination, rowsOf(destination.name()), "id", Map.of())))
         .containsExactly(50L);
     assertThat(startsOf(stored, target("a", "a1", Map.of()))).containsExactly(0L);
   }
@@ -99,15 +114,30 @@ class StateTest {
 
   @Test
   void tableThatIsAheadKeepsItsPlaceWhileAnotherCatchesUp() throws IOException {
-    assertThat(
-            startsOf(
-                stored().advancedTo(55), target("a", "a1", Map.of()), target("b", "b1", Map.of())))
+    Opening.Target[] targets = {target("a", "a1", Map.of()), target("b", "b1", Map.of())};
+    Opening opening = new Opening(TOPIC, List.of(targets), null);
+    Bookmark started = stored().reconcile(opening, 1, ALL, 0);
+
+    assertThat(startsOf(started.advancedTo(55, null, started.feed(opening), 0), targets))
         .containsExactly(55L, 60L);
   }
 
   @Test
+  void tableThatHasLostEverythingIsSweptOnce() throws IOException {
+    Opening opening = new Opening(TOPIC, List.of(target("a", "a1", Map.of())), null);
+
+    assertThat(stored().reconcile(opening, 1, ALL, 7).rewoundAtMillis()).isNull();
+    assertThat(stored().reconcile(opening, 1, (target, receipts, loaded) -> 0, 7).rewoundAtMillis())
+        .isEqualTo(7);
+    Watch due = watch().rewound(7, 900);
+    assertThat(due.needsSweep()).isTrue();
+    assertThat(due.swept(due).rewound(7, 950).needsSweep()).isFalse();
+    assertThat(due.swept(due).rewound(8, 950).needsSweep()).isTrue();
+  }
+
+  @Test
   void sweepIsDueOnceLoadHasCaughtUpAfterTombstonesMayHaveExpired() {
-    Watch late = new Watch("T1", 1000, 0, null).after(true, 1400, 500, 1501);
+    Watch late = watch().after(true, 1400, 500, 1501);
 
     assertThat(late.needsSweep()).isFalse();
     Watch caughtUp = late.after(true, 1600, 500, 1700);
@@ -118,7 +148,7 @@ class StateTest {
 
   @Test
   void idleTopicOrAShortDelayNeedsNoSweep() {
-    assertThat(new Watch("T1", 1000, 0, null).after(false, 9000, 500, 9000).needsSweep()).isFalse();
-    assertThat(new Watch("T1", 1000, 0, null).after(true, 1500, 500, 1500).needsSweep()).isFalse();
+    assertThat(watch().after(false, 9000, 500, 9000).needsSweep()).isFalse();
+    assertThat(watch().after(true, 1500, 500, 1500).needsSweep()).isFalse();
   }
 }

@@ -14,6 +14,8 @@ import io.millrace.schemas.types.Shape;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class DdlTest {
   private static final Shape.Document SHAPE =
@@ -67,6 +69,7 @@ class DdlTest {
                         List.of(),
                         "",
                         "",
+                        "",
                         ""),
                     stamp)))
         .allMatch(statement -> statement.contains("` ON CLUSTER `main`"));
@@ -80,6 +83,41 @@ class DdlTest {
                     ", order-by: [\"it's `a`\", day], partition-by: '(day, f(x, 2))', columns: {day: {type: Date}}")
                 .get(1))
         .contains("ORDER BY (`it's \\`a\\``, `day`, _id, _id_type, _source, f(x, 2))\n");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "toYYYYMM(at) | toYYYYMM(at), `at`",
+        "toYYYYMM(`at`) | toYYYYMM(`at`), `at`",
+        "(toYear(meta.at), _source) | toYear(meta.at), meta.at",
+        "toStartOfInterval(at, INTERVAL 1 WEEK) | toStartOfInterval(at, INTERVAL 1 WEEK), `at`"
+      })
+  void columnsThatThePartitionReadsAreInTheSortingKey(String partition, String key) {
+    String options =
+        ", partition-by: '%s', columns: {at: {type: Date}, meta: {type: Tuple(at Date)}}";
+    assertThat(definition("", options.formatted(partition)).get(1))
+        .contains("ORDER BY (_id, _id_type, _source, " + key + ")\n");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "SELECT _id, _id_type, _source, `a FROM b`, _extra FROM ods.a__rows FINAL WHERE _deleted = 0 | true",
+        "SELECT _id, _id_type, _source, _extra FROM ods.a__rows FINAL | true",
+        "SELECT _id, _id_type, _source, _extra FROM ods.b__rows FINAL WHERE _deleted = 0 | false",
+        "SELECT _id, _id_type, _source, _extra, 1 AS one FROM ods.a__rows FINAL WHERE _deleted = 0 | false",
+        "SELECT _id, _id_type, _source, _extra FROM ods.a__rows FINAL WHERE (_deleted = 0) AND paid | false",
+        "SELECT _id FROM ods.a__rows FINAL WHERE _deleted = 0 | false",
+        "SELECT 1 AS n__rows | false",
+        "SELECT * FROM (SELECT 1) | false"
+      })
+  void onlyTheViewThatLoadWritesIsOurs(String query, boolean ours) {
+    assertThat(
+            Ddl.isOurView(query, new Destination(new TableName("ods", "a"), Route.Options.DEFAULT)))
+        .isEqualTo(ours);
   }
 
   @Test

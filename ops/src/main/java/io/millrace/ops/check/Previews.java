@@ -124,8 +124,12 @@ final class Previews {
       for (var entry : mongo.collections(pipeline.source().selection())) {
         Namespace name = entry.namespace();
         if (shapes.getOrDefault(name, Shape.Document.EMPTY).fields().isEmpty()) {
-          Mask mask = Masks.recorded(pipeline.transforms(), control, name, Optional.of(entry));
-          shapes.put(name, mongo.call(() -> sample(mongo, name, mask)));
+          Optional<Mask> mask =
+              Masks.recorded(pipeline.transforms(), control, name, Optional.of(entry));
+          shapes.put(
+              name,
+              mask.map(it -> mongo.call(() -> sample(mongo, name, it)))
+                  .orElse(Shape.Document.EMPTY));
         }
       }
     }

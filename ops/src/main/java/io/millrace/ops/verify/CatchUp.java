@@ -113,14 +113,14 @@ final class CatchUp implements AutoCloseable {
       // transaction's events, but its token moves with each checkpoint.
       long restMillis = pipeline.job().checkpointInterval().multipliedBy(2).toMillis() + 1000;
       return position.isPresent()
-          && (position.get().clusterTime() > clusterTime
+          && (position.get().reached() > clusterTime
               || System.currentTimeMillis() - lastSinceMillis > restMillis);
     }
 
     private Optional<Position> reached(ControlTopic control) {
       return control
           .get(Entries.POSITION, Position.NAME)
-          .filter(it -> it.clusterTime() >= clusterTime)
+          .filter(it -> it.reached() >= clusterTime)
           .filter(it -> !it.resyncs().containsKey(collection.toString()));
     }
   }

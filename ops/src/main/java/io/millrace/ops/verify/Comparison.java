@@ -26,11 +26,20 @@ final class Comparison {
   private static final int EXAMPLES_OF_A_KIND = 20;
   private static final long PROGRESS_MILLIS = 10_000;
 
+  private enum Coverage {
+    COMPARED,
+    /** Not this time. */
+    NONE,
+    /** Not with these columns. */
+    IMPOSSIBLE
+  }
+
   private final Servers servers;
   private final Feed feed;
   private final Map<Kind, Long> counts = new EnumMap<>(Kind.class);
   private final List<Difference> examples = new ArrayList<>();
   private Optional<String> behind = Optional.empty();
+  private boolean replaced;
   private long rowsRead;
   private long shownAtMillis = System.currentTimeMillis();
 
@@ -40,10 +49,17 @@ final class Comparison {
   }
 
   TableVerdict run() {
+    if (servers.documents(feed.collection()).isEmpty()) {
+      return verdict(
+          Coverage.NONE,
+          0,
+          0,
+          List.of("It waits for a decision about its masking: see `millrace status`."));
+    }
     Pass.Sides sides = describe();
     if (sides.rows().filter(rows -> rows.table().column(Role.ID).isEmpty()).isPresent()) {
       return verdict(
-          true,
+          Coverage.IMPOSSIBLE,
           0,
           0,
           List.of("No column holds _id. Give one `from: _id` under the route's columns."));
@@ -59,7 +75,13 @@ final class Comparison {
           suspects = recheck(earlier);
         }
       }
-      return verdict(false, compared, suspects.size(), notes(sides));
+      boolean unjudged = replaced && suspects.size() > 0;
+      List<String> notes = notes(sides);
+      if (unjudged) {
+        notes.add("The collection was dropped or replaced during the last recheck. Verify again.");
+      }
+      return verdict(
+          unjudged ? Coverage.NONE : Coverage.COMPARED, compared, suspects.size(), notes);
     } finally {
       suspects.close();
     }
@@ -81,10 +103,12 @@ final class Comparison {
             }
           });
       // Rows that a stopped pipeline has not written are wrong, however busy their documents.
-      Predicate<DocumentKey> written =
+      Optional<Predicate<DocumentKey>> witnessed =
           wrong.size() == 0 || behind.isPresent()
-              ? key -> false
+              ? Optional.of(key -> false)
               : Witness.writtenSince(servers.mongo(), feed.collection(), moment, sides::keyOf);
+      replaced = witnessed.isEmpty();
+      Predicate<DocumentKey> written = witnessed.orElse(key -> true);
       Spill undecided = new Spill();
       wrong.inBatches(
           batch -> {
@@ -103,7 +127,10 @@ final class Comparison {
   /** Load may add a column, or make the table, between two looks. */
   private Pass.Sides describe() {
     ClickHouse clickHouse = servers.clickHouse();
-    Documents documents = servers.documents(feed.collection());
+    Documents documents =
+        servers
+            .documents(feed.collection())
+            .orElseThrow(() -> new IllegalStateException("its masking has come into doubt"));
     Catalog.Found found = servers.describe(feed.destination());
     Optional<Table> shown = found.table().filter(it -> it.isUsersOwn() || !found.view().isEmpty());
     if (shown.isEmpty()) {
@@ -132,11 +159,13 @@ final class Comparison {
     return notes;
   }
 
-  private TableVerdict verdict(boolean skipped, long compared, long changing, List<String> notes) {
+  private TableVerdict verdict(
+      Coverage coverage, long compared, long changing, List<String> notes) {
     return new TableVerdict(
         feed.collection().toString(),
         feed.destination().name().toString(),
-        skipped,
+        coverage == Coverage.IMPOSSIBLE,
+        coverage == Coverage.NONE,
         compared,
         counts.getOrDefault(Kind.MISSING, 0L),
         counts.getOrDefault(Kind.EXTRA, 0L),

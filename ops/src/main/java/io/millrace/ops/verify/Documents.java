@@ -8,7 +8,6 @@ import io.millrace.capture.mongo.Mongo;
 import io.millrace.capture.mongo.Reads;
 import io.millrace.schemas.Names;
 import io.millrace.schemas.Namespace;
-import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.event.DocumentKey;
 import io.millrace.schemas.mask.Mask;
 import io.millrace.schemas.types.ExtendedJson;
@@ -22,7 +21,6 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.bson.BsonDocument;
 import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
 
@@ -58,20 +56,17 @@ record Documents(Mongo mongo, Namespace name, Mask mask, Bson filter) {
   }
 
   /** Gives the masked document of each key that has one, a bounded number of bytes at a time. */
-  void each(Collection<DocumentKey> keys, BiConsumer<DocumentKey, BsonDocument> action) {
+  void each(Collection<DocumentKey> keys, BiConsumer<DocumentKey, RawBsonDocument> action) {
     try (Reads reads = new Reads(mongo)) {
       each(reads, candidates(keys), action);
     }
   }
 
   private void each(
-      Reads reads, List<DocumentKey> keys, BiConsumer<DocumentKey, BsonDocument> action) {
+      Reads reads, List<DocumentKey> keys, BiConsumer<DocumentKey, RawBsonDocument> action) {
     Optional<Reads.Found> found = reads.lookUp(name, keys, Filters.empty());
     if (found.isPresent()) {
-      found
-          .get()
-          .documents()
-          .forEach((key, raw) -> action.accept(key, BsonCursor.decode(mask.apply(raw))));
+      found.get().documents().forEach((key, raw) -> action.accept(key, mask.apply(raw)));
     } else {
       each(reads, keys.subList(0, keys.size() / 2), action);
       each(reads, keys.subList(keys.size() / 2, keys.size()), action);

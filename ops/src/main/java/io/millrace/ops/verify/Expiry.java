@@ -6,6 +6,7 @@ import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnBuffer;
 import io.millrace.load.table.Table;
+import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.event.DocumentKey;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.bson.BsonDocument;
 
 /** Asks ClickHouse whether a table's TTL would have removed the row that a document would have. */
 final class Expiry {
@@ -67,7 +69,8 @@ final class Expiry {
     List<ColumnBuffer> columns = fields.stream().map(it -> new ColumnBuffer(it.type())).toList();
     documents.each(
         keys,
-        (key, document) -> {
+        (key, raw) -> {
+          BsonDocument document = BsonCursor.decode(raw);
           order.add(key);
           for (int i = 0; i < fields.size(); i++) {
             columns.get(i).put(fields.get(i).cellOf(document));

@@ -8,6 +8,7 @@ import io.millrace.load.table.FieldPath;
 import io.millrace.load.table.Role;
 import io.millrace.load.table.Table;
 import io.millrace.schemas.Names;
+import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.event.DocumentKey;
 import io.millrace.schemas.types.ExtendedJson;
 import java.io.UncheckedIOException;
@@ -21,6 +22,7 @@ import org.bson.BSONException;
 import org.bson.BsonDocument;
 import org.bson.BsonNull;
 import org.bson.BsonValue;
+import org.bson.RawBsonDocument;
 
 /**
  * Judges a row against its document. It goes from BSON to cells without Avro, so a fault in either
@@ -75,7 +77,8 @@ final class RowCheck {
   }
 
   /** The dotted path of the first value that the row has wrong. */
-  Optional<String> fault(BsonDocument document, List<BsonValue> cells, String extraJson) {
+  Optional<String> fault(RawBsonDocument raw, List<BsonValue> cells, String extraJson) {
+    BsonDocument document = BsonCursor.decode(raw);
     BsonDocument extra;
     try {
       extra = ExtendedJson.readExtra(extraJson);
@@ -87,6 +90,15 @@ final class RowCheck {
       owed.remove(Names.ID);
       return owed.equals(extra) ? Optional.empty() : Optional.of(Names.EXTRA);
     }
+    Optional<String> fault = fault(document, cells, extra);
+    return fault.flatMap(
+        path ->
+            RepeatedKeys.in(raw)
+                .map(it -> fault(it.first(), cells, it.withoutRepeats(extra)))
+                .orElse(fault));
+  }
+
+  private Optional<String> fault(BsonDocument document, List<BsonValue> cells, BsonDocument extra) {
     for (int i = 0; i < fields.size(); i++) {
       Field field = fields.get(i);
       BsonValue value = field.valueIn(document);

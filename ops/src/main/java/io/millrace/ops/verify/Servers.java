@@ -11,6 +11,7 @@ import io.millrace.schemas.Namespace;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.control.ControlTopic;
 import io.millrace.schemas.pipeline.Pipeline;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
@@ -26,12 +27,12 @@ record Servers(
     Executor workers,
     Consumer<String> progress) {
 
-  Documents documents(Namespace collection) {
-    return new Documents(
-        mongo,
-        collection,
-        Masks.recorded(pipeline.transforms(), control, collection, mongo.collection(collection)),
-        Reads.snapshotFilter(pipeline.source()));
+  /** Nothing for a collection that waits for a decision about its masking. */
+  Optional<Documents> documents(Namespace collection) {
+    return Masks.recorded(pipeline.transforms(), control, collection, mongo.collection(collection))
+        .map(
+            mask ->
+                new Documents(mongo, collection, mask, Reads.snapshotFilter(pipeline.source())));
   }
 
   Catalog.Found describe(Destination destination) {

@@ -8,6 +8,7 @@ import java.util.List;
  * How one table compares with one of its collections.
  *
  * @param skipped whether its rows cannot be matched with documents at all
+ * @param unfinished whether the collection could not be judged this time
  * @param compared documents
  * @param changing documents that were written during every recheck, and so were not judged
  * @param examples the first few of each kind
@@ -16,6 +17,7 @@ public record TableVerdict(
     String collection,
     String table,
     boolean skipped,
+    boolean unfinished,
     long compared,
     long missing,
     long extra,
@@ -31,7 +33,11 @@ public record TableVerdict(
   List<String> row() {
     String result =
         differences() == 0
-            ? "equal"
+            ? (unfinished
+                ? "not judged"
+                : changing > 0
+                    ? "equal, but for %s not judged".formatted(Words.count(changing))
+                    : "equal")
             : "%s missing, %s extra, %s differing"
                 .formatted(Words.count(missing), Words.count(extra), Words.count(differing));
     return List.of(collection, table, Words.count(compared), skipped ? "not compared" : result);

@@ -7,14 +7,16 @@ import java.util.List;
 /**
  * What {@code millrace verify} found; after a repair, what it found at the end.
  *
- * @param equal false also if nothing could be compared
+ * @param equal false also if nothing could be compared, or some collection could not be judged
  * @param mended how many fewer differences there are than before the repair
  */
 public record Verdict(boolean equal, long mended, List<TableVerdict> tables) {
   static Verdict of(List<TableVerdict> tables, long differencesAtFirst) {
     long left = differences(tables);
     return new Verdict(
-        left == 0 && tables.stream().anyMatch(table -> !table.skipped()),
+        left == 0
+            && tables.stream().anyMatch(table -> !table.skipped())
+            && tables.stream().noneMatch(TableVerdict::unfinished),
         Math.max(0, differencesAtFirst - left),
         tables);
   }
@@ -39,13 +41,21 @@ public record Verdict(boolean equal, long mended, List<TableVerdict> tables) {
   }
 
   private String conclusion(boolean repaired) {
+    long changing = tables.stream().mapToLong(TableVerdict::changing).sum();
+    if (equal && changing > 0) {
+      return "What was judged is equal, but %s document(s) were not judged."
+          .formatted(Words.count(changing));
+    }
     if (equal) {
       return tables.stream().anyMatch(TableVerdict::skipped)
           ? "The tables that could be compared are equal."
           : "Every value is equal.";
     }
     if (differences(tables) == 0) {
-      return "Nothing could be compared.";
+      long unfinished = tables.stream().filter(TableVerdict::unfinished).count();
+      return unfinished > 0
+          ? "No difference was found, but %d table(s) were not judged.".formatted(unfinished)
+          : "Nothing could be compared.";
     }
     return Words.count(differences(tables))
         + (repaired ? " difference(s) remain." : " difference(s). To mend them, add --repair.");

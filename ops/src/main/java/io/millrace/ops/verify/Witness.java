@@ -8,6 +8,7 @@ import io.millrace.capture.mongo.Mongo;
 import io.millrace.schemas.Namespace;
 import io.millrace.schemas.event.DocumentKey;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -25,13 +26,16 @@ final class Witness {
 
   private Witness() {}
 
-  /** Reads the collection's change stream from just after {@code clusterTime} up to now. */
-  static Predicate<DocumentKey> writtenSince(
+  /**
+   * Reads the collection's change stream from just after {@code clusterTime} up to now. Gives
+   * nothing if the whole collection was dropped or renamed meanwhile.
+   */
+  static Optional<Predicate<DocumentKey>> writtenSince(
       Mongo mongo, Namespace name, long clusterTime, UnaryOperator<DocumentKey> asInTable) {
     long end = mongo.now();
     KeySet written = new KeySet();
     if (end == clusterTime) {
-      return written::contains;
+      return Optional.of(written::contains);
     }
     try (var stream =
         mongo
@@ -49,14 +53,13 @@ final class Witness {
         BsonDocument event = cursor.tryNext();
         long reached = timeOf(cursor.getResumeToken());
         if (event != null && !event.containsKey("documentKey")) {
-          // A drop or a rename.
-          return key -> true;
+          return Optional.empty();
         } else if (event != null && reached <= end) {
           written.add(
               asInTable.apply(Ids.keyOf((RawBsonDocument) event.getDocument("documentKey"))));
           deadline = System.currentTimeMillis() + WAIT_MILLIS;
         } else if (reached >= end) {
-          return written::contains;
+          return Optional.of(written::contains);
         } else if (System.currentTimeMillis() > deadline) {
           throw new IllegalStateException("the change stream of " + name + " does not advance");
         }

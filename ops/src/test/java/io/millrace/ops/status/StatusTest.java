@@ -112,7 +112,7 @@ class StatusTest {
 
   private Status status() {
     TopicEntry topic =
-        new TopicEntry(Namespace.parse(ORDERS), "p.shop.orders", "id", 1, 1, false, "");
+        new TopicEntry(Namespace.parse(ORDERS), "p.shop.orders", "id", 1, 1, false, "", null, 0);
     return Status.of(
         new Notes(NOW, reports, failures, Map.of(ORDERS, topic), Map.of(), Optional.empty()));
   }

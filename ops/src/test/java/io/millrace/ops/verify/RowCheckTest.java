@@ -16,8 +16,8 @@ import java.time.ZoneOffset;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.bson.BsonDocument;
 import org.bson.BsonValue;
+import org.bson.RawBsonDocument;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -64,13 +64,21 @@ class RowCheckTest {
     Destination name = new Destination(new TableName("shop", "orders"), Route.Options.DEFAULT);
     Table table =
         new Table(
-            name, name.storage(), "id", Stamp.fresh(name.options()), columns, "MergeTree", "", "");
+            name,
+            name.storage(),
+            "id",
+            Stamp.fresh(name.options()),
+            columns,
+            "MergeTree",
+            "",
+            "",
+            "");
     BsonValue cell =
         new Cells(new ByteArrayInputStream(HexFormat.of().parseHex(bytes))).cell(column.type());
 
     assertThat(
             new RowCheck(table, columns, Dates.wide(ZoneOffset.UTC))
-                .fault(BsonDocument.parse(document), List.of(cell), extra == null ? "" : extra)
+                .fault(RawBsonDocument.parse(document), List.of(cell), extra == null ? "" : extra)
                 .orElse(null))
         .isEqualTo(fault);
   }

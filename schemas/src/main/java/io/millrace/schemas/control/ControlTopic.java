@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.kafka.KafkaClients;
+import io.millrace.schemas.kafka.LastRecord;
 import io.millrace.schemas.kafka.Offsets;
 import io.millrace.schemas.kafka.TopicMaker;
 import io.millrace.schemas.kafka.TopicNames;
@@ -34,6 +35,9 @@ public final class ControlTopic implements AutoCloseable {
 
   private static final Duration READ_TIMEOUT = Duration.ofSeconds(8);
 
+  /** Kafka cannot be restored in less time, so a view that is newer need not look for that. */
+  private static final Duration FRESH = Duration.ofSeconds(2);
+
   /** Small segments, since only closed ones are compacted and every reader reads it all. */
   private static final Map<String, String> CONFIG =
       Map.of(
@@ -54,6 +58,8 @@ public final class ControlTopic implements AutoCloseable {
   private volatile @Nullable Uuid topicId;
   private @Nullable Consumer<byte[], byte[]> consumer;
   private volatile @Nullable Producer<byte[], byte[]> producer;
+  private @Nullable LastRecord last;
+  private long readAtNanos;
 
   private ControlTopic(Pipeline pipeline, Patience patience, String isolation) {
     this.pipeline = pipeline;
@@ -73,13 +79,19 @@ public final class ControlTopic implements AutoCloseable {
     return new ControlTopic(pipeline, patience, "read_committed");
   }
 
+  /** The settings of a control topic. */
+  public static Map<String, String> config() {
+    return CONFIG;
+  }
+
   public Admin admin() {
     return admin;
   }
 
   public void create() {
     patience.run(
-        KafkaClients.SERVER, () -> TopicMaker.ensure(admin, List.of(partition.topic()), 1, CONFIG));
+        KafkaClients.SERVER,
+        () -> TopicMaker.ensure(admin, List.of(partition.topic()), 1, CONFIG, topic -> true));
     refresh();
   }
 
@@ -164,38 +176,81 @@ public final class ControlTopic implements AutoCloseable {
   }
 
   private synchronized void readToEnd() throws ExecutionException, InterruptedException {
+    long startNanos = System.nanoTime();
     TopicDescription topic =
         KafkaClients.describe(admin, List.of(partition.topic())).get(partition.topic());
-    var read = values;
-    if (topic == null || !topic.topicId().equals(topicId) || consumer == null) {
+    if (topic == null) {
       closeConsumer();
-      read = new ConcurrentSkipListMap<>();
       topicId = null;
-      if (topic == null) {
-        values = read;
-        return;
-      }
-      Map<String, Object> properties = KafkaClients.consumerProperties(pipeline.kafka(), Map.of());
-      properties.putAll(Map.of("isolation.level", isolation, "fetch.max.wait.ms", "5"));
-      consumer = KafkaClients.consumer(properties);
-      consumer.assign(List.of(partition));
+      values = new ConcurrentSkipListMap<>();
+      return;
     }
     // The admin client's end is past any open transaction, whatever this view's isolation.
     long end = Offsets.ends(admin, List.of(partition)).getOrDefault(partition, 0L);
+    if (consumer == null || !topic.topicId().equals(topicId) || !readOn(consumer, values, end)) {
+      readAfresh(end);
+      topicId = topic.topicId();
+    }
+    readAtNanos = startNanos;
+  }
+
+  private void readAfresh(long end) {
+    if (consumer != null) {
+      // A Kafka that has gone back gives this producer's id to another.
+      closeProducer();
+    }
+    closeConsumer();
+    topicId = null;
+    last = null;
+    Map<String, Object> properties = KafkaClients.consumerProperties(pipeline.kafka(), Map.of());
+    properties.putAll(Map.of("isolation.level", isolation, "fetch.max.wait.ms", "5"));
+    consumer = KafkaClients.consumer(properties);
+    consumer.assign(List.of(partition));
+    var read = new ConcurrentSkipListMap<String, byte[]>();
+    if (!readOn(consumer, read, end)) {
+      throw new IllegalStateException(partition.topic() + " has gone back while it was read");
+    }
+    values = read;
+  }
+
+  /** Returns false if the topic no longer has the last record that was read. */
+  private boolean readOn(Consumer<byte[], byte[]> from, Map<String, byte[]> into, long end) {
+    LastRecord expected = null;
+    if (last != null
+        && (end <= last.offset() || System.nanoTime() - readAtNanos > FRESH.toNanos())) {
+      expected = last;
+      from.seek(partition, expected.offset());
+    }
     long deadline = System.nanoTime() + READ_TIMEOUT.toNanos();
-    while (consumer.position(partition, READ_TIMEOUT) < end) {
+    while (from.position(partition, READ_TIMEOUT) < end) {
       if (System.nanoTime() > deadline) {
         throw new IllegalStateException(partition.topic() + " cannot be read to its end");
       }
-      for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(20))) {
+      for (ConsumerRecord<byte[], byte[]> record : from.poll(Duration.ofMillis(20))) {
         deadline = System.nanoTime() + READ_TIMEOUT.toNanos();
+        LastRecord next = LastRecord.of(record);
+        if (expected == null
+            ? last != null && next.offset() <= last.offset()
+            : !next.equals(expected)) {
+          return false;
+        }
+        expected = null;
+        last = next;
         if (record.key() != null) {
-          read.compute(new String(record.key(), UTF_8), (key, old) -> record.value());
+          into.compute(new String(record.key(), UTF_8), (key, old) -> record.value());
         }
       }
     }
-    values = read;
-    topicId = topic.topicId();
+    return expected == null;
+  }
+
+  private void closeProducer() {
+    synchronized (producerLock) {
+      if (producer != null) {
+        producer.close(Duration.ZERO);
+        producer = null;
+      }
+    }
   }
 
   private synchronized void closeConsumer() {
@@ -208,9 +263,7 @@ public final class ControlTopic implements AutoCloseable {
   @Override
   public void close() {
     admin.close(Duration.ZERO);
-    if (producer != null) {
-      producer.close(Duration.ZERO);
-    }
+    closeProducer();
     closeConsumer();
   }
 }

@@ -1,8 +1,5 @@
 package io.millrace.schemas.control;
 
-import io.millrace.schemas.Namespace;
-import java.util.List;
-
 /**
  * One sort of record on the control topic: JSON under the key {@code <prefix>/<name>}. These are
  * stored formats: a release may add a field, but never change one.
@@ -17,7 +14,10 @@ public record Entries<T>(String prefix, Class<T> type) {
   /** By collection: the generation whose topic has held the whole collection. */
   public static final Entries<Integer> WHOLE = new Entries<>("whole", Integer.class);
 
-  /** By collection: the id of the last resync that a user asked for. */
+  /** By collection: a generation that began without the documents that the collection had. */
+  public static final Entries<Integer> PARTIAL = new Entries<>("partial", Integer.class);
+
+  /** By collection: the id of the last resync that was asked for. */
   public static final Entries<String> REQUESTS = new Entries<>("request", String.class);
 
   /** By collection: the id of the last request whose resync has finished. */
@@ -35,14 +35,8 @@ public record Entries<T>(String prefix, Class<T> type) {
   /** By collection: something that stays true across restarts, such as a gap in its history. */
   public static final Entries<String> GAPS = new Entries<>("gap", String.class);
 
-  /** By collection name or UUID: the earlier names whose masking rules still apply to it. */
-  public static final Entries<Lineage> LINEAGE = new Entries<>("lineage", Lineage.class);
-
   /** Why a job failed, and when. */
   public record Failure(long atMillis, String message) {}
-
-  /** Names that a collection has had. */
-  public record Lineage(List<Namespace> names) {}
 
   public String key(Object name) {
     return prefix + "/" + name;

@@ -5,12 +5,14 @@ import io.millrace.schemas.Patience;
 import io.millrace.schemas.Restart;
 import io.millrace.schemas.pipeline.Pipeline;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -55,7 +57,7 @@ public final class Reporter implements AutoCloseable {
   private final Part part;
   private final Metrics metrics;
   private final Map<String, Figures> collections = new ConcurrentHashMap<>();
-  private volatile Supplier<Optional<String>> otherProblem = Optional::empty;
+  private final List<Supplier<Optional<String>>> otherProblems = new CopyOnWriteArrayList<>();
   private volatile Optional<Background> publisher = Optional.empty();
 
   public Reporter(ControlTopic control, Patience patience, Part part, Metrics metrics) {
@@ -79,7 +81,7 @@ public final class Reporter implements AutoCloseable {
 
   /** Adds a cause of being stuck, beside waiting for a server. */
   public void alsoStuckWhen(Supplier<Optional<String>> problem) {
-    otherProblem = problem;
+    otherProblems.add(problem);
   }
 
   public Figures of(Object collection) {
@@ -90,16 +92,23 @@ public final class Reporter implements AutoCloseable {
   public RuntimeException failing(Throwable failure) {
     if (publisher.isPresent()
         && !(failure instanceof Restart || failure instanceof CancellationException)) {
-      offerBriefly(
-          Entries.FAILURES,
-          Part.name(part.job()),
-          new Entries.Failure(System.currentTimeMillis(), Patience.describe(failure)));
+      failed(Patience.describe(failure));
     }
     return Background.unchecked(failure);
   }
 
+  /** Records a failure, which keeps {@code status} from being healthy for a while. */
+  public void failed(String message) {
+    offerBriefly(
+        Entries.FAILURES,
+        Part.name(part.job()),
+        new Entries.Failure(System.currentTimeMillis(), message));
+  }
+
   private Optional<String> problem() {
-    return patience.problem().or(otherProblem);
+    return patience
+        .problem()
+        .or(() -> otherProblems.stream().flatMap(it -> it.get().stream()).findFirst());
   }
 
   private Report report(boolean stopped) {
@@ -112,7 +121,7 @@ public final class Reporter implements AutoCloseable {
   private <T> void offer(Entries<T> entries, String name, T value) {
     try {
       control.offer(entries, name, value);
-    } catch (ExecutionException | KafkaException e) {
+    } catch (ExecutionException | KafkaException | IllegalStateException e) {
       // Silence is the signal: status shows a part that does not report as not running.
       LOG.debug("A report was not sent", e);
     } catch (InterruptedException e) {

@@ -2,18 +2,22 @@ package io.millrace.schemas.control;
 
 import io.millrace.schemas.Namespace;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A collection's topic, as capture made it.
  *
  * @param topicId Kafka's id, which changes when a topic is deleted and made again
  * @param partitions the count that keys are spread over, whatever is added later
- * @param generation grows each time the topic is made, so that its offsets outrank earlier ones
- * @param needsResync whether the collection may hold documents that the topic began without
+ * @param generation grows whenever offsets may be used again, so that later ones outrank earlier
+ * @param needsResync whether the collection may hold documents that the generation began without
  * @param masking a fingerprint of the masking rules that the records were written under
+ * @param generationId random, so that a number which is given twice can be told apart
+ * @param startOffsets the sum of the partitions' first offsets when the generation began
  */
 public record TopicEntry(
     Namespace namespace,
@@ -22,8 +26,9 @@ public record TopicEntry(
     int partitions,
     int generation,
     boolean needsResync,
-    String masking) {
-
+    String masking,
+    @Nullable String generationId,
+    long startOffsets) {
   private static final int OFFSET_BITS = 40;
 
   /** A row's {@code _version}, unsigned: the record's offset under its generation. */
@@ -31,8 +36,45 @@ public record TopicEntry(
     return (long) generation << OFFSET_BITS | offset;
   }
 
+  /** An offset stands for the same record for as long as this is the same. */
+  public String logId() {
+    return generationId == null ? topicId : generationId;
+  }
+
   public boolean isSameTopic(TopicDescription actual) {
     return topicId.equals(actual.topicId().toString());
+  }
+
+  /** Whether retention has removed records. Compaction never moves a partition's first offset. */
+  public boolean isCutShort(Map<TopicPartition, Long> starts) {
+    return startOffsetsIn(starts) > startOffsets;
+  }
+
+  public TopicEntry withMasking(String fingerprint) {
+    return new TopicEntry(
+        namespace,
+        topic,
+        topicId,
+        partitions,
+        generation,
+        needsResync,
+        fingerprint,
+        generationId,
+        startOffsets);
+  }
+
+  /** The entry for a generation that begins with the partitions starting at these offsets. */
+  public TopicEntry startingAt(Map<TopicPartition, Long> starts) {
+    return new TopicEntry(
+        namespace,
+        topic,
+        topicId,
+        partitions,
+        generation,
+        needsResync,
+        masking,
+        generationId,
+        startOffsetsIn(starts));
   }
 
   public List<TopicPartition> topicPartitions() {
@@ -45,5 +87,9 @@ public record TopicEntry(
 
   public String valueSubject() {
     return topic + "-value";
+  }
+
+  private long startOffsetsIn(Map<TopicPartition, Long> starts) {
+    return topicPartitions().stream().mapToLong(it -> starts.getOrDefault(it, 0L)).sum();
   }
 }

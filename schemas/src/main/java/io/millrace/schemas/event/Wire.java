@@ -11,6 +11,7 @@ import java.util.List;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeader;
+import org.apache.kafka.common.utils.Utils;
 
 /** What surrounds the Avro in a record: the registry's framing, and the headers. */
 public final class Wire {
@@ -66,11 +67,20 @@ public final class Wire {
     return header == null || header.value() == null ? "" : new String(header.value(), US_ASCII);
   }
 
-  /** The generation that a record was written in, or the given one if it does not say. */
+  /** The generation that a record was written in, or the given one if it names none. */
   public static int generation(Headers headers, int otherwise) {
     Header header = headers.lastHeader(GENERATION);
-    return header == null || header.value() == null
-        ? otherwise
-        : Integer.parseInt(new String(header.value(), US_ASCII));
+    try {
+      return header == null || header.value() == null
+          ? otherwise
+          : Integer.parseInt(new String(header.value(), US_ASCII));
+    } catch (NumberFormatException foreign) {
+      return otherwise;
+    }
+  }
+
+  /** Where a key goes, as Kafka's own partitioner would have it. */
+  public static int partition(byte[] key, int partitions) {
+    return Utils.toPositive(Utils.murmur2(key)) % partitions;
   }
 }

@@ -2,11 +2,13 @@ package io.millrace.schemas.kafka;
 
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 
@@ -17,14 +19,39 @@ public final class Offsets {
   /** Where each partition ends, past any open transaction. */
   public static Map<TopicPartition, Long> ends(Admin admin, Collection<TopicPartition> partitions)
       throws ExecutionException, InterruptedException {
-    return latest(admin, partitions, IsolationLevel.READ_UNCOMMITTED);
+    return list(admin, partitions, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED);
+  }
+
+  /** Each partition's first offset. */
+  public static Map<TopicPartition, Long> starts(Admin admin, Collection<TopicPartition> partitions)
+      throws ExecutionException, InterruptedException {
+    return list(admin, partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED);
+  }
+
+  /** Those of the partitions that exist. Asking for the offset of any other takes a time-out. */
+  public static List<TopicPartition> existing(Admin admin, Collection<TopicPartition> partitions)
+      throws ExecutionException, InterruptedException {
+    return existing(
+        KafkaClients.describe(
+            admin, partitions.stream().map(TopicPartition::topic).distinct().toList()),
+        partitions);
+  }
+
+  public static List<TopicPartition> existing(
+      Map<String, TopicDescription> there, Collection<TopicPartition> partitions) {
+    return partitions.stream()
+        .filter(
+            it ->
+                there.containsKey(it.topic())
+                    && it.partition() < there.get(it.topic()).partitions().size())
+        .toList();
   }
 
   /** Where each partition ends, as far as its transactions are decided. */
   public static Map<TopicPartition, Long> decidedEnds(
       Admin admin, Collection<TopicPartition> partitions)
       throws ExecutionException, InterruptedException {
-    return latest(admin, partitions, IsolationLevel.READ_COMMITTED);
+    return list(admin, partitions, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED);
   }
 
   /** What a consumer group has committed. */
@@ -44,11 +71,11 @@ public final class Offsets {
     return offsets;
   }
 
-  private static Map<TopicPartition, Long> latest(
-      Admin admin, Collection<TopicPartition> partitions, IsolationLevel isolation)
+  private static Map<TopicPartition, Long> list(
+      Admin admin, Collection<TopicPartition> partitions, OffsetSpec spec, IsolationLevel isolation)
       throws ExecutionException, InterruptedException {
     Map<TopicPartition, OffsetSpec> wanted = new HashMap<>();
-    partitions.forEach(partition -> wanted.put(partition, OffsetSpec.latest()));
+    partitions.forEach(partition -> wanted.put(partition, spec));
     Map<TopicPartition, Long> ends = new HashMap<>();
     admin
         .listOffsets(wanted, new ListOffsetsOptions(isolation))

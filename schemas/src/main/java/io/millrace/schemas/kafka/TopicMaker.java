@@ -4,12 +4,15 @@ import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.Patience;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Predicate;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.AlterConfigsOptions;
+import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.TopicDescription;
@@ -19,9 +22,12 @@ import org.apache.kafka.common.errors.InvalidConfigurationException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Creates topics, replicated as far as the cluster allows. */
 public final class TopicMaker {
+  private static final Logger LOG = LoggerFactory.getLogger(TopicMaker.class);
   private static final int MAX_REPLICAS = 3;
 
   private TopicMaker() {}
@@ -30,26 +36,30 @@ public final class TopicMaker {
     return (short) Math.min(MAX_REPLICAS, brokers);
   }
 
-  /** Creates those that are missing, and returns them all. It is safe to repeat. */
+  /**
+   * Creates those that are missing, and returns them all. It is safe to repeat.
+   *
+   * @param ours as for {@link TopicSettings#changes}
+   */
   public static Map<String, TopicDescription> ensure(
-      Admin admin, Collection<String> topics, int partitions, Map<String, String> config)
+      Admin admin,
+      Collection<String> topics,
+      int partitions,
+      Map<String, String> config,
+      Predicate<String> ours)
       throws ExecutionException, InterruptedException {
     Map<String, TopicDescription> found = KafkaClients.describe(admin, topics);
     List<String> missing = topics.stream().filter(topic -> !found.containsKey(topic)).toList();
     try {
-      configure(admin, found.keySet(), config);
+      configure(admin, found.keySet(), config, ours);
       if (!missing.isEmpty()) {
-        configure(admin, create(admin, missing, partitions, config), config);
+        configure(admin, create(admin, missing, partitions, config), config, topic -> true);
       }
     } catch (ExecutionException e) {
-      Throwable cause = e.getCause();
-      if (cause instanceof InvalidConfigurationException
-          || cause instanceof InvalidTopicException
-          || cause instanceof PolicyViolationException
-          || cause instanceof AuthorizationException) {
+      if (isRefusal(e)) {
         throw new MillraceException(
             "Kafka refuses to set up the topic %s: %s Check kafka.topic.properties, pipeline.name"
-                    .formatted(topics.iterator().next(), cause.getMessage())
+                    .formatted(topics.iterator().next(), Patience.describe(e))
                 + " and this user's rights.");
       }
       throw e;
@@ -63,6 +73,15 @@ public final class TopicMaker {
       found.putAll(KafkaClients.describe(admin, missing));
     }
     return found;
+  }
+
+  /** Whether Kafka would refuse the same topic or setting again. */
+  public static boolean isRefusal(ExecutionException failure) {
+    Throwable cause = failure.getCause();
+    return cause instanceof InvalidConfigurationException
+        || cause instanceof InvalidTopicException
+        || cause instanceof PolicyViolationException
+        || cause instanceof AuthorizationException;
   }
 
   /** Returns the topics that someone else made in the meantime. */
@@ -88,30 +107,50 @@ public final class TopicMaker {
     return existing;
   }
 
-  /** A broker may have made a topic by itself, with defaults that would delete records. */
-  private static void configure(Admin admin, Collection<String> topics, Map<String, String> config)
+  private static void configure(
+      Admin admin, Collection<String> topics, Map<String, String> config, Predicate<String> ours)
       throws ExecutionException, InterruptedException {
-    Map<ConfigResource, Collection<AlterConfigOp>> changes = new HashMap<>();
-    var resources = topics.stream().map(TopicMaker::resource).toList();
-    for (var topic : admin.describeConfigs(resources).all().get().entrySet()) {
-      for (var wanted : config.entrySet()) {
-        ConfigEntry actual = topic.getValue().get(wanted.getKey());
-        if (actual == null || !wanted.getValue().equals(actual.value())) {
-          changes
-              .computeIfAbsent(topic.getKey(), unused -> new ArrayList<>())
-              .add(
-                  new AlterConfigOp(
-                      new ConfigEntry(wanted.getKey(), wanted.getValue()),
-                      AlterConfigOp.OpType.SET));
-        }
+    for (Map.Entry<String, Config> topic : settings(admin, topics).entrySet()) {
+      var changes = TopicSettings.changes(topic.getValue(), config, ours.test(topic.getKey()));
+      if (!changes.isEmpty()) {
+        alter(admin, topic.getKey(), changes, false);
+        LOG.warn("Changed settings of the topic {}: {}", topic.getKey(), changes);
       }
-    }
-    if (!changes.isEmpty()) {
-      admin.incrementalAlterConfigs(changes).all().get();
     }
   }
 
-  public static ConfigResource resource(String topic) {
+  /** With {@code validateOnly}, it only fails as the change would. */
+  public static void alter(
+      Admin admin, String topic, List<TopicSettings.Change> changes, boolean validateOnly)
+      throws ExecutionException, InterruptedException {
+    List<AlterConfigOp> operations =
+        changes.stream()
+            .map(
+                it ->
+                    new AlterConfigOp(
+                        new ConfigEntry(it.name(), it.to()), AlterConfigOp.OpType.SET))
+            .toList();
+    admin
+        .incrementalAlterConfigs(
+            Map.of(resource(topic), operations),
+            new AlterConfigsOptions().validateOnly(validateOnly))
+        .all()
+        .get();
+  }
+
+  /** The settings of topics that exist, by name. */
+  public static Map<String, Config> settings(Admin admin, Collection<String> topics)
+      throws ExecutionException, InterruptedException {
+    Map<String, Config> settings = new TreeMap<>();
+    admin
+        .describeConfigs(topics.stream().map(TopicMaker::resource).toList())
+        .all()
+        .get()
+        .forEach((topic, config) -> settings.put(topic.name(), config));
+    return settings;
+  }
+
+  private static ConfigResource resource(String topic) {
     return new ConfigResource(ConfigResource.Type.TOPIC, topic);
   }
 }

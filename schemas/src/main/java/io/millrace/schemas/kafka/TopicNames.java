@@ -5,6 +5,7 @@ import io.millrace.schemas.Namespace;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** The names of a pipeline's topics. */
@@ -25,6 +26,16 @@ public final class TopicNames {
   /** Matches the topics of collections, and not the two above. */
   public static Pattern collections(String pipeline) {
     return Pattern.compile(Pattern.quote(pipeline) + "\\.[^.]+\\.[^.]+");
+  }
+
+  /**
+   * The collection that a topic is named for, unless the name had to be cut or to end in a hash.
+   */
+  public static Optional<Namespace> collectionOf(String pipeline, String topic) {
+    return Optional.of(topic)
+        .filter(collections(pipeline).asMatchPredicate())
+        .map(name -> Namespace.parse(name.substring(pipeline.length() + 1)))
+        .map(it -> new Namespace(Names.original(it.database()), Names.original(it.collection())));
   }
 
   public static String preferred(String pipeline, Namespace namespace) {

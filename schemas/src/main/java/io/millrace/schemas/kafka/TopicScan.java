@@ -11,7 +11,9 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 
 /** Reads the committed records of one topic, from given offsets to where it ended when asked. */
@@ -59,8 +61,12 @@ public final class TopicScan implements AutoCloseable {
           if (now == null || !topic.isSameTopic(now)) {
             throw new Restart("The topic " + topic.topic() + " was deleted.");
           }
-          Offsets.ends(control.admin(), partitions)
-              .forEach((partition, end) -> ends.put(partition.partition(), end));
+          for (var end : Offsets.ends(control.admin(), partitions).entrySet()) {
+            Long earlier = ends.put(end.getKey().partition(), end.getValue());
+            if (earlier != null && earlier > end.getValue()) {
+              throw new Restart("The topic " + topic.topic() + " has gone back.");
+            }
+          }
         });
   }
 
@@ -88,17 +94,24 @@ public final class TopicScan implements AutoCloseable {
               System.currentTimeMillis() < end; ) {
             Map<Integer, Long> before = positions();
             ConsumerRecords<byte[], byte[]> records = consumer.poll(Duration.ofMillis(100));
-            records.partitions().forEach(p -> positions.put(p.partition(), consumer.position(p)));
-            if (records.isEmpty()) {
-              partitions.forEach(p -> positions.put(p.partition(), consumer.position(p)));
-            }
-            if (!positions.equals(before) || isAtEnd()) {
+            (records.isEmpty() ? partitions : records.partitions())
+                .forEach(p -> advance(p, records.records(p)));
+            if (!records.isEmpty() || !positions.equals(before) || isAtEnd()) {
               return records;
             }
           }
           extend();
           throw new IllegalStateException(topic.topic() + " has a transaction open, or is offline");
         });
+  }
+
+  /** It must not fail, since the consumer would not give these records to a second attempt. */
+  private void advance(TopicPartition partition, List<ConsumerRecord<byte[], byte[]>> records) {
+    try {
+      positions.put(partition.partition(), consumer.position(partition, Duration.ZERO));
+    } catch (KafkaException unknownWhileTheLeaderChanges) {
+      records.forEach(record -> positions.put(partition.partition(), record.offset() + 1));
+    }
   }
 
   @Override

@@ -17,7 +17,7 @@ enum Keys {
       initial.snapshotting.pipeline copy.existing.pipeline copy.existing
       scan.incremental.snapshot.chunk.size.mb scan.incremental.snapshot.chunk.samples
       batch.size poll.max.batch.size poll.await.time.ms poll.await.timeout.ms
-      heartbeat.interval.ms resync.rate accept-cluster
+      heartbeat.interval.ms resync.rate accept-cluster accept-unmasked
       """
           + String.join(" ", SourceReader.WITHOUT_EFFECT.keySet())),
   KAFKA(

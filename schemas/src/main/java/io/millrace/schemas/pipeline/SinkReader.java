@@ -17,6 +17,11 @@ final class SinkReader {
 
   static SinkSettings read(Section sink, JdbcUrl url) {
     sink.find("type").ifPresent(type -> type.choice("clickhouse"));
+    if (url.endpoints().size() > 1 && sink.find("cluster").isEmpty()) {
+      throw sink.error(
+          "lists several hosts in jdbc-url, but no cluster, so each host would get only the rows of"
+              + " its turn. Set cluster if they are replicas, or list one host.");
+    }
     return new SinkSettings(
         url.endpoints(),
         credential(sink.find("username"), url.username()).map(Secret::reveal).orElse("default"),

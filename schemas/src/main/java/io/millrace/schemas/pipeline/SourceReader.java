@@ -74,7 +74,8 @@ final class SourceReader {
             .map(value -> value.duration(1, Duration.ofMinutes(1)))
             .orElse(Duration.ofMillis(250)),
         source.integer("resync.rate", 0, 0, 100_000_000),
-        source.find("accept-cluster").map(Value::text).orElse(null));
+        source.find("accept-cluster").map(Value::text).orElse(null),
+        source.find("accept-unmasked").map(ids -> ids.list(Commas::everywhere)).orElse(List.of()));
   }
 
   static List<String> notices(Section source) {

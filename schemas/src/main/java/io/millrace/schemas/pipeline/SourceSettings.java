@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param pollBatchSize events per cursor batch in the stream
  * @param resyncRate documents a second that a resync may read; 0 for no cap
  * @param acceptedCluster the identity of a MongoDB cluster that the pipeline may move to
+ * @param acceptedUnmasked the ids of the doubts about masking that the user has settled
  */
 public record SourceSettings(
     Secret uri,
@@ -30,7 +31,8 @@ public record SourceSettings(
     int pollBatchSize,
     Duration pollAwait,
     int resyncRate,
-    @Nullable String acceptedCluster)
+    @Nullable String acceptedCluster,
+    List<String> acceptedUnmasked)
     implements Serializable {
 
   /** Where a capture job with no saved state begins. */

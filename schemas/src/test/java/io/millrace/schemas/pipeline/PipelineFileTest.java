@@ -141,7 +141,8 @@ class PipelineFileTest {
           http://[::1]:8124/              | http://[::1]:8124
           """)
   void jdbcUrlGivesEndpoints(String url, String endpoints) throws IOException {
-    assertThat(read(KAFKA + SOURCE + "sink:\n  jdbc-url: " + url).sink().endpoints())
+    assertThat(
+            read(KAFKA + SOURCE + "sink:\n  cluster: main\n  jdbc-url: " + url).sink().endpoints())
         .isEqualTo(List.of(endpoints.split(" ", -1)));
   }
 

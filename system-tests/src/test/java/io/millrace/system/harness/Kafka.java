@@ -19,6 +19,7 @@ import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.admin.TransactionDescription;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -81,6 +82,14 @@ public final class Kafka implements AutoCloseable {
 
   public void delete(List<String> topics) {
     get(admin.deleteTopics(topics).all());
+  }
+
+  /** Does what retention does to a topic whose policy someone has set to delete. */
+  public void deleteRecords(String topic) {
+    Map<TopicPartition, RecordsToDelete> all =
+        partitions(topic).stream()
+            .collect(toMap(partition -> partition, unused -> RecordsToDelete.beforeOffset(-1)));
+    get(admin.deleteRecords(all).all());
   }
 
   public void increasePartitions(String topic, int total) {

@@ -29,4 +29,15 @@ final class KafkaWire {
         && frame.getInt() == length - Integer.BYTES
         && frame.getShort() == ApiKeys.END_TXN.id;
   }
+
+  /** In a list of API versions, caps Metadata at 9, and hides DescribeTopicPartitions. */
+  static void hideTopicIds(byte[] reply, int length) {
+    String text = new String(reply, 0, length, ISO_8859_1);
+    int metadata = text.indexOf("\0\3\0\0\0\15\0\0\10");
+    int describe = text.indexOf("\0\113\0\0\0\0\0");
+    if (metadata >= 0 && describe >= 0) {
+      reply[metadata + 5] = 9;
+      reply[describe] = 1;
+    }
+  }
 }

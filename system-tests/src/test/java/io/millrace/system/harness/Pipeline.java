@@ -53,6 +53,11 @@ public final class Pipeline implements AutoCloseable {
     this(label, SharedServers.get(), SharedServers.get().mongo(), clickHouse);
   }
 
+  /** A pipeline with a Kafka of its own. */
+  public Pipeline(String label, Kafka kafka) {
+    this(label, SharedServers.get().with(kafka));
+  }
+
   /** A pipeline with a MongoDB of its own. */
   public Pipeline(String label, Mongo mongo) {
     this(label, SharedServers.get(), mongo, SharedServers.get().clickHouse());
@@ -94,6 +99,16 @@ public final class Pipeline implements AutoCloseable {
 
   public String name() {
     return name;
+  }
+
+  /** Where the files, the output and the state of its launches are. */
+  public Path folder() {
+    return folder;
+  }
+
+  /** The state folder that the file names now. */
+  public Path stateFolder() {
+    return folder.resolve(file.value("pipeline", "state-dir"));
   }
 
   public PipelineFile file() {
@@ -156,6 +171,10 @@ public final class Pipeline implements AutoCloseable {
   /** Has later launches use another launcher than the checkout's. */
   public void useLauncher(Path other) {
     launcher = other;
+  }
+
+  public void useThisRelease() {
+    launcher = Job.LAUNCHER;
   }
 
   public Source source(String collection) {
@@ -239,6 +258,10 @@ public final class Pipeline implements AutoCloseable {
           assertion.accept(seen.get(0));
         });
     return seen.get(0);
+  }
+
+  public void awaitHealth() {
+    awaitStatus("health", status -> assertThat(status.healthy()).as("%s", status).isTrue());
   }
 
   /** Waits until capture is streaming and has committed every change made before this call. */

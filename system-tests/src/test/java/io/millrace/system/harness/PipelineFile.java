@@ -90,6 +90,10 @@ public final class PipelineFile {
     return this;
   }
 
+  String value(String section, String key) {
+    return sections.get(section).get(key);
+  }
+
   String yaml() {
     StringBuilder yaml = new StringBuilder();
     sections.forEach(

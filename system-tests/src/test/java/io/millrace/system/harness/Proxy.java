@@ -27,7 +27,8 @@ public final class Proxy implements AutoCloseable {
 
   private final ServerSocket listener;
   private final Set<Link> links = ConcurrentHashMap.newKeySet();
-  private final Destination destination;
+  private volatile Destination destination;
+  private volatile boolean hidingTopicIds;
   private final boolean kafka;
   private boolean losingCommits;
   private int lostCommits;
@@ -114,12 +115,41 @@ public final class Proxy implements AutoCloseable {
     return set(new Trap(Trap.Kind.HOLD_REPLY, marker, 1, ""));
   }
 
+  /** Passes the reply that is held, and holds that of the next such request. */
+  public synchronized Trap releaseAndHoldReplyTo(String marker) {
+    notifyAll();
+    return holdReplyTo(marker);
+  }
+
   /** Answers the next such requests with an HTTP error, in the server's place. */
   public Trap answer(String marker, int times, int status, String body) {
-    String reply =
-        "HTTP/1.1 %d Error\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s"
-            .formatted(status, body.length(), body);
-    return set(new Trap(Trap.Kind.ANSWER, marker, times, reply));
+    return set(new Trap(Trap.Kind.ANSWER, marker, times, http(status, "", body)));
+  }
+
+  /** Lets the server act on the next such requests, and passes on only its header and a status. */
+  public Trap replaceReplyTo(String marker, int times, int status) {
+    return set(
+        new Trap(
+            Trap.Kind.REPLACE_REPLY,
+            marker,
+            times,
+            http(status, "X-ClickHouse-Query-Id: 1\r\n", "")));
+  }
+
+  /** Closes every connection, and takes new ones to another of the tests' servers. */
+  public synchronized void redirect(String server) {
+    destination = fixed(portOf(server));
+    links.forEach(Link::close);
+  }
+
+  /** Has later connections see a broker from before topics had ids. */
+  public void hideTopicIds() {
+    hidingTopicIds = true;
+  }
+
+  private static String http(int status, String headers, String body) {
+    return "HTTP/1.1 %d Error\r\n%sContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s"
+        .formatted(status, headers, body.length(), body);
   }
 
   /** Makes the server seem to take this long over each such request, until {@link #heal}. */
@@ -262,13 +292,19 @@ public final class Proxy implements AutoCloseable {
           Trap sprung = awaitingReply.getAndSet(null);
           if (sprung != null) {
             sprung.fired(buffer, length);
-            if (sprung.kind() == Trap.Kind.SWALLOW_REPLY) {
+            if (sprung.kind() == Trap.Kind.REPLACE_REPLY) {
+              client.getOutputStream().write(sprung.answer());
+            }
+            if (sprung.kind() != Trap.Kind.HOLD_REPLY) {
               return;
             }
           }
           admitReply(length, replyBytes.addAndGet(length) > LARGE_REPLY_BYTES, sprung);
           if (kafka) {
             KafkaWire.readdress(buffer, length, server.getPort(), listener.getLocalPort());
+          }
+          if (hidingTopicIds) {
+            KafkaWire.hideTopicIds(buffer, length);
           }
           client.getOutputStream().write(buffer, 0, length);
         }

@@ -30,6 +30,10 @@ public record SharedServers(
         () -> abort("This test kills servers, so it needs local ones: give -Dmillrace.stack=DIR"));
   }
 
+  SharedServers with(Kafka own) {
+    return new SharedServers(mongo, own, registry, clickHouse, Optional.empty());
+  }
+
   private static SharedServers kept(Path dir) {
     Stack stack = Stack.up(dir, System.out::println);
     return at(

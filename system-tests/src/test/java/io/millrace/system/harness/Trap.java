@@ -10,6 +10,7 @@ public final class Trap {
   enum Kind {
     SWALLOW_REPLY,
     HOLD_REPLY,
+    REPLACE_REPLY,
     ANSWER
   }
 

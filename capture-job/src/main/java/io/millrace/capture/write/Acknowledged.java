@@ -1,0 +1,83 @@
+package io.millrace.capture.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.millrace.capture.read.Batch;
+import io.millrace.capture.topics.EndOffsets;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.Restart;
+import io.millrace.schemas.control.ControlTopic;
+import io.millrace.schemas.control.Generations;
+import io.millrace.schemas.control.TopicEntry;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The offsets that Kafka has given one subtask's records. One that is not above all before it shows
+ * that the partition has gone back. The producer's thread and the writer's both call it.
+ */
+final class Acknowledged {
+  private final ControlTopic control;
+  private final int subtask;
+  private final Map<Namespace, EndOffsets> atStart;
+  private final Map<String, TopicEntry> topics = new HashMap<>();
+  private final Map<TopicPartition, Long> ends = new HashMap<>();
+  private final Set<String> written = new HashSet<>();
+  private volatile @Nullable TopicEntry wentBack;
+
+  /** Make it before this subtask sends any record. */
+  Acknowledged(ControlTopic control, int subtask) {
+    this.control = control;
+    this.subtask = subtask;
+    atStart = EndOffsets.furthest(control.all(EndOffsets.ENTRIES).values().stream());
+  }
+
+  /** Tells that records are about to be sent to a topic. */
+  synchronized void expect(TopicEntry topic) {
+    written.add(topic.topic());
+    EndOffsets known = atStart.get(topic.namespace());
+    if (topics.put(topic.topic(), topic) == null
+        && known != null
+        && known.logId().equals(topic.logId())) {
+      known
+          .offsets()
+          .forEach((partition, end) -> ends.put(new TopicPartition(topic.topic(), partition), end));
+    }
+  }
+
+  synchronized void add(RecordMetadata record) {
+    if (record.hasOffset()) {
+      Long before =
+          ends.put(new TopicPartition(record.topic(), record.partition()), record.offset() + 1);
+      if (before != null && record.offset() < before && topics.containsKey(record.topic())) {
+        wentBack = topics.get(record.topic());
+      }
+    }
+  }
+
+  /** Throws if a topic has gone back, having recorded that: these very records would hide it. */
+  void requireOnward() {
+    TopicEntry topic = wentBack;
+    if (topic != null) {
+      Generations.spend(control, topic.namespace(), topic.generation());
+      throw new Restart("The topic " + topic.topic() + " has gone back.");
+    }
+  }
+
+  /** The ends of the topics that have been written since the last call. */
+  synchronized List<Batch.Note<EndOffsets>> takeNotes() {
+    List<Batch.Note<EndOffsets>> notes =
+        written.stream()
+            .map(name -> EndOffsets.of(requireNonNull(topics.get(name)), ends))
+            .map(it -> new Batch.Note<>(EndOffsets.ENTRIES, subtask + "/" + it.namespace(), it))
+            .toList();
+    written.clear();
+    return notes;
+  }
+}

@@ -1,0 +1,61 @@
+package io.millrace.load.table;
+
+import io.millrace.load.clickhouse.Sql;
+import io.millrace.schemas.Namespace;
+import io.millrace.schemas.pipeline.TableName;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How to ask a table whether it has a document's row. An absent part is a column that it lacks.
+ *
+ * @param tableId the server's own, which a restore changes; empty where replicas may differ in it
+ * @param id an expression for the document's id as text
+ * @param replacing whether a record that is loaded again leaves one row
+ * @param lasting whether a row stays until a later version replaces it
+ */
+public record RowLookup(
+    TableName storage,
+    String tableId,
+    @Nullable String id,
+    @Nullable String source,
+    @Nullable String version,
+    boolean replacing,
+    boolean lasting) {
+
+  public static RowLookup of(Table table) {
+    return new RowLookup(
+        table.storage(),
+        table.hasReplicas() ? "" : table.id(),
+        table.column(Role.ID).map(Markers::asText).orElse(null),
+        table.column(Role.SOURCE).map(it -> Sql.name(it.name())).orElse(null),
+        table
+            .column(Role.VERSION)
+            .filter(it -> it.sqlType().equals("UInt64"))
+            .map(it -> Sql.name(it.name()))
+            .orElse(null),
+        table.isReplacing(),
+        !table.isUsersOwn() && !table.hasTtl());
+  }
+
+  /** A query that gives a row if the table has the document in one of these versions. */
+  public Optional<String> query(
+      Namespace collection, String documentId, long fromVersion, long toVersion) {
+    if (id == null) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        "SELECT 1 FROM %s WHERE %s = %s".formatted(Sql.name(storage), id, Sql.text(documentId))
+            + (source == null
+                ? ""
+                : " AND toString(%s) = %s".formatted(source, Sql.text(collection.toString())))
+            + (version == null
+                ? ""
+                : " AND %s BETWEEN %s AND %s"
+                    .formatted(
+                        version,
+                        Long.toUnsignedString(fromVersion),
+                        Long.toUnsignedString(toVersion)))
+            + " LIMIT 1");
+  }
+}

@@ -1,0 +1,172 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.compose.SecuredClickHouse;
+import io.millrace.system.harness.Background;
+import io.millrace.system.harness.ClickHouse;
+import io.millrace.system.harness.Folders;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Proxy;
+import io.millrace.system.harness.SharedServers;
+import io.millrace.system.harness.Source;
+import io.millrace.system.harness.Table;
+import java.nio.file.Path;
+import java.time.ZoneId;
+import java.util.Map;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** ClickHouse loses rows that it has acknowledged, or another server takes its address. */
+class RestoredClickHouseIT {
+  @AutoClose
+  private final SecuredClickHouse server =
+      SecuredClickHouse.start(Project.newFolder("clickhouse"), ZoneId.of("UTC"));
+
+  private final Pipeline pipeline = new Pipeline("houseback", new ClickHouse(server.url()));
+  @AutoClose private final Proxy address = pipeline.proxyClickHouse();
+  private final Source logs = pipeline.source("logs");
+  private Job load;
+
+  @BeforeAll
+  void start() {
+    logs.table().create("(_id String) ENGINE = MergeTree ORDER BY _id");
+    pipeline.file().route(logs, "deletes: ignore");
+    pipeline.capture();
+    load = pipeline.load();
+    pipeline.awaitCaptured();
+  }
+
+  @AfterAll
+  void closeWhileTheServerIsUp() {
+    pipeline.close();
+  }
+
+  @Test
+  void runningLoadLoadsAgainThoughTheLastDocumentKeepsChanging() {
+    Source orders = changedSinceABackup("running");
+
+    try (Background hot = new Background(n -> orders.set(0, "{n: " + n + "}"))) {
+      orders.table().with("WHERE _id = '0' AND n > 5").awaitCount(1);
+      server.node().restore();
+      int atRestore = hot.steps();
+      orders.table().with("WHERE _id = '0' AND n > " + atRestore).awaitCount(1);
+    }
+
+    orders.awaitLoaded();
+  }
+
+  @Test
+  void stoppedLoadLoadsAgainAndSweepsWhatExpiredTombstonesDeleted() {
+    Source orders = changedSinceABackup("stopped");
+    load.stop();
+    orders.topic().compactAwayTombstones();
+    // Tombstones are kept long again, so that only the restore can be why load sweeps.
+    pipeline.kafka().configure(orders.topic().name(), Map.of("delete.retention.ms", "604800000"));
+
+    server.node().restore();
+    load = pipeline.load();
+
+    orders.awaitLoaded();
+  }
+
+  @Test
+  void insertThatAPowerFailureTakesFromBetweenOthersIsLoadedAgain() {
+    Source orders = pipeline.source("torn").insert("{_id: 1}");
+    orders.awaitLoaded();
+    pipeline.clickHouse().execute("SYSTEM STOP MERGES " + orders.table().storage().sql());
+    orders.insert("{_id: 2}").awaitLoaded();
+    orders.insert("{_id: 3}").awaitLoaded();
+    String part = orders.table().storage().whereId(2).rows("_part").get(0);
+    Path folder = Path.of(orders.table().storage().property("data_paths[1]"), part);
+    load.stop();
+
+    server.node().kill();
+    Folders.delete(folder);
+    server.node().restart();
+    orders.table().awaitIds("1", "3");
+    load = pipeline.load();
+
+    orders.awaitLoaded();
+  }
+
+  @Test
+  void tableThatIsPutBackWithNoRestartIsLoadedAgain() {
+    Source orders = pipeline.source("truncated").fill(100, 0);
+    orders.awaitLoaded();
+    Table rows = orders.table().storage();
+    Table backup = pipeline.table("backup").create("AS " + rows.sql());
+    backup.alter("ATTACH PARTITION tuple() FROM " + rows.sql());
+    change(orders);
+    load.stop();
+
+    rows.alter("REPLACE PARTITION tuple() FROM " + backup.sql());
+    load = pipeline.load();
+
+    orders.awaitLoaded();
+  }
+
+  @Test
+  void tableThatCannotTakeRowsTwiceIsReportedAndLeftAlone() {
+    logs.insert("{_id: 1}");
+    logs.table().awaitIds("1");
+    server.node().backUp();
+    logs.insert("{_id: 2}");
+    logs.table().awaitIds("1", "2");
+    load.stop();
+
+    server.node().restore();
+    load = pipeline.load();
+
+    pipeline.awaitStatus(
+        "the loss to be named",
+        status ->
+            assertThat(status.of(logs).path("errors").toString())
+                .contains("lacked its last row", "millrace replay"));
+    assertThat(logs.table().rows("_id")).containsExactly("1");
+  }
+
+  @Test
+  void anotherServerAtTheSameAddressIsNoticedAndEachEndsRight() {
+    Source orders = pipeline.source("moved").fill(100, 0);
+    orders.awaitLoaded();
+    ClickHouse other = SharedServers.get().clickHouse();
+    try {
+      address.redirect(other.url());
+      write(orders);
+      pipeline.await(
+          "the other server to be filled",
+          () ->
+              assertThat(other.value("SELECT count(), sum(n) FROM " + orders.table().sql()))
+                  .isEqualTo("95|85"));
+    } finally {
+      address.redirect(server.url());
+    }
+
+    orders.awaitLoaded();
+    assertThat(load.output()).contains("Another ClickHouse server answers");
+    other.execute("DROP DATABASE " + pipeline.name());
+  }
+
+  private Source changedSinceABackup(String name) {
+    Source orders = pipeline.source(name).fill(100, 0);
+    orders.awaitLoaded();
+    server.node().backUp();
+    change(orders);
+    return orders;
+  }
+
+  private static void change(Source orders) {
+    write(orders);
+    orders.awaitLoaded();
+  }
+
+  private static void write(Source orders) {
+    orders.delete("{_id: {$gte: 95}}");
+    orders.update("{_id: {$gte: 10}}", "{$set: {n: 1}}");
+  }
+}

@@ -1,0 +1,129 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.compose.Credentials;
+import io.millrace.compose.MongoDeployment;
+import io.millrace.compose.MongoOptions;
+import io.millrace.compose.Node;
+import io.millrace.system.harness.Event;
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Mongo;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Source;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** MongoDB is put back to a backup. Its user may read one database, and not the oplog. */
+class RestoredMongoIT {
+  @AutoClose
+  private final MongoDeployment server =
+      MongoDeployment.replicaSet(
+          Project.newFolder("mongodb"),
+          1,
+          MongoOptions.defaults().withAuthentication(new Credentials("root", "tests-only")));
+
+  private final Node node = server.primary();
+  private final Mongo mongo = new Mongo(server.uri(), server.connect());
+  private final Pipeline pipeline = new Pipeline("mongoback", mongo);
+  private Job capture;
+
+  @BeforeAll
+  void start() {
+    mongo.admin(
+        "{createUser: 'reader', pwd: 'tests-only', roles: [{role: 'read', db: '%s'}]}"
+            .formatted(pipeline.name()));
+    pipeline.file().source("uri", "mongodb://reader:tests-only@" + server.hosts());
+    pipeline.load();
+  }
+
+  @AfterAll
+  void closeWhileTheServerIsUp() {
+    pipeline.close();
+    mongo.close();
+  }
+
+  /** First, since no event may have reached the stream. */
+  @Test
+  @Order(1)
+  void writesThatOnlyTheSnapshotSawAreTakenBack() {
+    Source orders = backedUp("unstreamed");
+    long second = System.currentTimeMillis() / 1000;
+    pipeline.awaitTrue("the next second", () -> System.currentTimeMillis() / 1000 > second + 1);
+    change(orders);
+    capture = pipeline.capture();
+    orders.awaitLoaded();
+    capture.stop();
+
+    restore();
+    capture = pipeline.capture();
+
+    orders.awaitLoaded();
+  }
+
+  @ParameterizedTest(name = "capture away: {0}, later writes: {1}")
+  @CsvSource({"false, 0", "false, 5000", "true, 0", "true, 5000"})
+  @Order(2)
+  void tablesFollowTheRestore(boolean away, int laterWrites) {
+    Source orders = backedUp("orders_" + away + laterWrites);
+    change(orders);
+    orders.awaitLoaded();
+    if (away) {
+      capture.stop();
+    }
+
+    restore();
+    if (laterWrites > 0) {
+      orders.insert(1000, 1000 + laterWrites, id -> "{_id: " + id + "}");
+    }
+    if (away) {
+      capture = pipeline.capture();
+    }
+
+    orders.table().awaitCount(100 + laterWrites);
+    orders.awaitLoaded();
+    orders.topic().awaitKeysOf(orders);
+    assertThat(capture.output()).contains("MongoDB has gone back");
+  }
+
+  @Test
+  @Order(3)
+  void restartThatLosesNothingNeedsNoResync() {
+    pipeline.awaitStatus(
+        "the resyncs to end",
+        status -> assertThat(status.json().findValuesAsText("phase")).containsOnly("streaming"));
+    Source orders = pipeline.source("restarted").insert("{_id: 1}");
+    orders.awaitLoaded();
+    int said = capture.output().length();
+
+    node.restart();
+    server.primary();
+    orders.insert("{_id: 2}").awaitLoaded();
+
+    assertThat(capture.output().substring(said)).doesNotContain("gone back");
+    assertThat(orders.topic().events()).extracting(Event::op).containsExactly("c", "c");
+  }
+
+  private Source backedUp(String name) {
+    Source orders = pipeline.source(name).fill(100, 0);
+    node.backUp();
+    return orders;
+  }
+
+  private static void change(Source orders) {
+    orders.insert(100, 140, id -> "{_id: " + id + "}");
+    orders.update("{_id: {$lt: 10}}", "{$set: {n: 1}}");
+    orders.delete(50);
+  }
+
+  private void restore() {
+    node.restore();
+    server.primary();
+  }
+}

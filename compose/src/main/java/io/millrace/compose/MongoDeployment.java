@@ -33,7 +33,11 @@ public final class MongoDeployment implements AutoCloseable {
 
   /** The shards {@code shard0} and {@code shard1} behind one {@code mongos}. */
   public static MongoDeployment sharded(Path dir, MongoOptions options) {
-    return Fleet.start(dir, fleet -> new MongoLayout(fleet, options).sharded());
+    return sharded(dir, 1, options);
+  }
+
+  public static MongoDeployment sharded(Path dir, int membersOfAShard, MongoOptions options) {
+    return Fleet.start(dir, fleet -> new MongoLayout(fleet, options).sharded(membersOfAShard));
   }
 
   /** The connection string, with the root user and {@code tls=true} where they are needed. */

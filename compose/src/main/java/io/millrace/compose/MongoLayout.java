@@ -42,10 +42,10 @@ final class MongoLayout {
     return open(members, set.uriOptions());
   }
 
-  MongoDeployment sharded() {
+  MongoDeployment sharded(int membersOfAShard) {
     ReplicaSet config = plan("config", 1);
     List<ReplicaSet> shards =
-        IntStream.range(0, SHARDS).mapToObj(i -> plan("shard" + i, 1)).toList();
+        IntStream.range(0, SHARDS).mapToObj(i -> plan("shard" + i, membersOfAShard)).toList();
     members(config, "--configsvr", FREQUENT_NO_OPS);
     shards.forEach(shard -> members(shard, "--shardsvr", FREQUENT_NO_OPS));
     fleet.startAll();

@@ -73,11 +73,17 @@ class MaskingDoubtIT {
   @Test
   void lookAheadThatFailsIsTriedAgain() {
     try (Moved moved = new Moved()) {
+      // The first aggregate is that of the checks.
       mongo.admin(
-          "{configureFailPoint: 'failCommand', mode: {times: 1}, data: {failCommands: ['getMore'], errorCode: 6, appName: 'millrace'}}");
+          "{configureFailPoint: 'failCommand', mode: {skip: 1}, data: {failCommands: ['aggregate'], errorCode: 6, appName: 'millrace'}}");
       moved.pipeline.file().pipeline("state-dir", "empty");
 
       Job run = moved.pipeline.run();
+      try {
+        moved.pipeline.awaitOutput(run, "error 6 (HostUnreachable)");
+      } finally {
+        mongo.admin("{configureFailPoint: 'failCommand', mode: 'off'}");
+      }
 
       moved.people.table().awaitRows("_id, name", "1|ann");
       run.stop();

@@ -3,6 +3,7 @@ package io.millrace.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.mongodb.client.MongoDatabase;
+import com.mongodb.client.model.CreateCollectionOptions;
 import io.millrace.compose.MongoDeployment;
 import io.millrace.compose.MongoOptions;
 import io.millrace.compose.MongoVersion;
@@ -13,6 +14,7 @@ import io.millrace.system.harness.Mongo;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
+import java.time.Duration;
 import org.bson.BsonDocument;
 import org.bson.Document;
 import org.junit.jupiter.api.Tag;
@@ -37,6 +39,12 @@ class MongoVariantsIT {
           .isEqualTo(version.release());
       snapshotStreamRestartAndRename(pipeline);
       OneCollectionIT.changeInEveryWay(single);
+      pipeline
+          .source("log")
+          .database()
+          .createCollection("log", new CreateCollectionOptions().capped(true).sizeInBytes(4096));
+      assertThat(pipeline.start("check").awaitExit(0).output().contains("capped collection evicts"))
+          .isEqualTo(version == MongoVersion.V4_2);
     }
   }
 
@@ -67,6 +75,44 @@ class MongoVariantsIT {
     }
   }
 
+  /**
+   * A primary waits for open cursors before it deletes a range that has moved. A secondary cannot.
+   */
+  @Test
+  void scanOfAShardsSecondaryMissesNothingWhenItsRangeMovesAway() {
+    try (MongoDeployment cluster =
+            MongoDeployment.sharded(Project.newFolder("mongodb"), 2, MongoOptions.defaults());
+        Mongo mongo = Mongo.connect(cluster.uri());
+        Pipeline pipeline = new Pipeline("heldcursor", mongo)) {
+      Source stock = pipeline.source("stock");
+      mongo.admin("{balancerStop: 1}");
+      mongo.admin("{shardCollection: '%s', key: {_id: 1}}".formatted(stock.namespace()));
+      String move =
+          "{moveChunk: '"
+              + stock.namespace()
+              + "', find: {_id: 0}, to: '%s', _waitForDelete: true}";
+      mongo.admin(move.formatted("shard0"));
+      stock.fill(4 * DOCUMENTS, 0);
+      pipeline
+          .file()
+          .source("connection.options", "readPreference=secondary")
+          .source("batch.size", 2);
+      Job capture = pipeline.capture();
+      pipeline.awaitTrue("the scan", () -> pipeline.kafka().length(stock.topic().name()) > 0);
+
+      capture.pause();
+      long pausedAt = System.nanoTime();
+      assertThat(pipeline.kafka().length(stock.topic().name())).isLessThan(2L * DOCUMENTS);
+      mongo.admin(move.formatted("shard1"));
+      pipeline.awaitTrue(
+          "the cursor to age",
+          () -> System.nanoTime() - pausedAt > Duration.ofSeconds(11).toNanos());
+      capture.resume();
+
+      stock.topic().awaitKeysOf(stock);
+    }
+  }
+
   private static void snapshotStreamRestartAndRename(Pipeline pipeline) {
     Source stock = pipeline.source("stock").fill(DOCUMENTS, 500);
     Churn churn = new Churn(stock, DOCUMENTS);
@@ -80,6 +126,7 @@ class MongoVariantsIT {
       assertThat(writer.steps()).isPositive();
     }
     stock.awaitLoaded();
+    pipeline.start("resync", stock.namespace()).awaitExit(0);
     pipeline.start("verify").awaitExit(0);
 
     pipeline.source("next").insert("{_id: 1, n: -1}").renameTo(stock);

@@ -15,6 +15,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Kafka is put back to a backup, so that its offsets are used a second time. */
@@ -43,6 +44,25 @@ class RestoredKafkaIT {
     broker.node().restore();
 
     changeAgainAndAwait(orders);
+  }
+
+  /** Each start raises the leader epochs, and a client refuses any below those that it has seen. */
+  @Test
+  @Tag("soak")
+  void runningJobsHealThoughTheBackupIsFromSeveralRestartsAgo() {
+    Source idle = loaded("idle");
+    Source orders = changedSinceABackup("older");
+    for (int restart = 0; restart < 2; restart++) {
+      broker.node().restart();
+      orders.update("{}", "{$inc: {n: 1}}");
+      orders.awaitLoaded();
+    }
+
+    broker.node().restore();
+
+    changeAgainAndAwait(orders);
+    idle.set(1, "{n: 1}");
+    idle.awaitLoaded();
   }
 
   @Test

@@ -1,6 +1,7 @@
 package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import io.millrace.compose.Credentials;
 import io.millrace.compose.MongoDeployment;
@@ -103,7 +104,7 @@ class RestoredMongoIT {
     int said = capture.output().length();
 
     node.restart();
-    server.primary();
+    awaitServer();
     orders.insert("{_id: 2}").awaitLoaded();
 
     assertThat(capture.output().substring(said)).doesNotContain("gone back");
@@ -124,6 +125,15 @@ class RestoredMongoIT {
 
   private void restore() {
     node.restore();
+    awaitServer();
+  }
+
+  /** For a moment after it takes writes, it still refuses the cluster time that a client has. */
+  private void awaitServer() {
     server.primary();
+    pipeline.await(
+        "MongoDB",
+        () ->
+            assertThatNoException().isThrownBy(() -> pipeline.source(Pipeline.PULSE).documents()));
   }
 }

@@ -2,8 +2,11 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.mongodb.client.model.Filters;
+import com.mongodb.client.model.changestream.OperationType;
 import io.millrace.compose.MongoDeployment;
 import io.millrace.compose.MongoOptions;
+import io.millrace.system.harness.Background;
 import io.millrace.system.harness.Churn;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Leaks;
@@ -128,19 +131,29 @@ class ShardedIT {
     mongo.admin(
         "{moveChunk: '%s', find: {%sregion: 'us'}, to: '%s'}"
             .formatted(source.namespace(), zone, with));
-    source.insert(0, 10, id -> "{%s_id: %d}".formatted(zone, id)).awaitLoaded();
+    source.insert("{%s_id: 1}".formatted(zone)).awaitLoaded();
 
-    for (int id = 0; id < 10; id++) {
+    String noisy = pipeline.name() + "-" + name;
+    mongo.admin("{enableSharding: '%s', primaryShard: '%s'}".formatted(noisy, without));
+    Source noise = pipeline.source(noisy, "noise");
+
+    // A slow commit among other writes makes the delete come after the insert.
+    try (Mongo donor = connectTo(without);
+        Background unused = new Background(step -> noise.insert("{}"));
+        var events = source.driver().watch().cursor()) {
+      donor.admin(
+          "{configureFailPoint: 'failCommand', mode: {times: 1}, data: {failCommands: ['commitTransaction'], failInternalCommands: true, failLocalClients: true, blockConnection: true, blockTimeMS: 500}}");
       source
           .driver()
           .updateOne(
-              BsonDocument.parse("{%sregion: null, _id: %d}".formatted(zone, id)),
+              BsonDocument.parse("{%sregion: null, _id: 1}".formatted(zone)),
               BsonDocument.parse("{$set: {region: 'us'}}"));
+      assertThat(events.next().getOperationType()).isEqualTo(OperationType.INSERT);
     }
 
     pipeline.awaitCaptured();
     source.topic().awaitKeysOf(source);
-    source.table().awaitRows("count(), countIf(region = 'us')", "10|10");
+    source.table().awaitRows("_id, region", "1|us");
   }
 
   @Test
@@ -247,6 +260,18 @@ class ShardedIT {
 
       orders.awaitLoaded();
     }
+  }
+
+  private Mongo connectTo(String shard) {
+    BsonDocument entry =
+        mongo
+            .client()
+            .getDatabase("config")
+            .getCollection("shards", BsonDocument.class)
+            .find(Filters.eq(shard))
+            .first();
+    return Mongo.connect(
+        "mongodb://" + entry.getString("host").getValue().substring(shard.length() + 1));
   }
 
   private void changeRegion(int id, String from, String to) {

@@ -112,8 +112,8 @@ class UpgradeIT {
 
     monthly.set(3, "{at: ISODate('2025-01-21T00:00:00Z')}");
 
-    monthly.awaitLoaded();
-    monthly.table().with(EARLY).awaitIds();
+    monthly.table().awaitRows("_id, toDate(at)", "1|2025-01-20", "3|2025-01-21");
+    assertThat(monthly.table().with(EARLY).rows("_id")).isEmpty();
   }
 
   @Test

@@ -1,5 +1,6 @@
 package io.millrace.capture.mongo;
 
+import com.mongodb.ReadPreference;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -34,6 +35,7 @@ public record Cluster(@Nullable String id, List<String> marks) {
                             .client()
                             .getDatabase("config")
                             .getCollection("version", BsonDocument.class)
+                            .withReadPreference(ReadPreference.primary())
                             .find()
                             .first())
                 .orElse(NONE)

@@ -36,7 +36,9 @@ public final class Reads implements AutoCloseable {
   /** The most that one look-up holds, beside the document that passes it. */
   public static final long MAX_LOOKUP_BYTES = 16 << 20;
 
-  private static final int MIN_NOT_BELOW_MAX = 51175;
+  /** Of an index, and of a clustered collection. */
+  private static final Set<Integer> MIN_NOT_BELOW_MAX = Set.of(51175, 6137401);
+
   private static final BsonDocument ID_INDEX = new BsonDocument(Names.ID, new BsonInt32(1));
 
   /** Documents by key, and how many more of those keys other shards hold. */
@@ -95,7 +97,7 @@ public final class Reads implements AutoCloseable {
 
   /** Whether the server has refused a {@link #range} because it ends before it begins. */
   public static boolean isEmptyRange(MongoServerException failure) {
-    return failure.getCode() == MIN_NOT_BELOW_MAX;
+    return MIN_NOT_BELOW_MAX.contains(failure.getCode());
   }
 
   /** The documents of these keys; nothing if they are too large to hold at once. */

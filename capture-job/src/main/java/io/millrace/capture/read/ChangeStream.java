@@ -66,8 +66,6 @@ final class ChangeStream implements AutoCloseable {
   private boolean inMidEvent;
   private @Nullable MongoChangeStreamCursor<RawBsonDocument> cursor;
 
-  private @Nullable ServerCursor opened;
-
   /** By collection, how many events of the mark's time this cursor has yet to give again. */
   private final Map<String, Integer> repeats = new HashMap<>();
 
@@ -119,24 +117,21 @@ final class ChangeStream implements AutoCloseable {
   }
 
   private Poll read() {
+    Oplog oplog = new Oplog((patient == null ? mongo : patient).client(), source.selection());
+    boolean reconnected = cursor == null;
     if (cursor == null) {
-      Oplog oplog = new Oplog((patient == null ? mongo : patient).client(), source.selection());
-      // Opened first: the server that it is on cannot then be restored unnoticed.
       cursor = open(oplog);
-      opened = cursor.getServerCursor();
       repeats.clear();
       repeats.putAll(mark.emitted());
-      if (mark.lastEvent() != 0 && oplog.hasUndone(mark.lastEvent())) {
-        return restart(Break.WENT_BACK);
-      }
     }
     MongoChangeStreamCursor<RawBsonDocument> open = cursor;
+    ServerCursor before = open.getServerCursor();
     RawBsonDocument next = open.tryNext();
     ServerCursor now = open.getServerCursor();
-    if (!Objects.equals(now, opened)) {
-      // The driver may have reconnected by itself, and to a server that has gone back.
-      closeCursor();
-      return new Poll(List.of(), mark, null);
+    // The driver also reconnects by itself, which shows only in the cursor's id.
+    reconnected |= !Objects.equals(before, now);
+    if (reconnected && mark.lastEvent() != 0 && oplog.hasUndone(mark.lastEvent())) {
+      return restart(Break.WENT_BACK);
     }
     List<StreamEvent> events = new ArrayList<>();
     for (; next != null; next = open.available() > 0 ? open.next() : null) {

@@ -108,6 +108,7 @@ final class Supervisor implements AutoCloseable {
       while (true) {
         Patience.sleep(PERIOD_MILLIS);
         lease.require(ready.owner());
+        opened.control().requireOnward();
         progress.logIfDue();
         showDoubts(opened);
         Optional<String> cause = ready.audit().run();

@@ -110,7 +110,7 @@ final class Opener implements AutoCloseable {
       // A look costs in proportion to the topics, so with many it comes less often.
       Patience.sleep(Math.min(LOOK_MILLIS, topics.size()));
     }
-    servers.control().refresh();
+    servers.control().refresh().requireOnward();
     Map<Namespace, TopicEntry> announced = servers.topics();
     if (!announced.equals(topics)) {
       topics = announced;

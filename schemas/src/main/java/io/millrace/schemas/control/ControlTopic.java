@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.schemas.Json;
 import io.millrace.schemas.Patience;
+import io.millrace.schemas.Restart;
 import io.millrace.schemas.kafka.KafkaClients;
 import io.millrace.schemas.kafka.LastRecord;
 import io.millrace.schemas.kafka.Offsets;
@@ -60,6 +61,7 @@ public final class ControlTopic implements AutoCloseable {
   private volatile @Nullable Producer<byte[], byte[]> producer;
   private @Nullable LastRecord last;
   private long readAtNanos;
+  private volatile boolean wentBack;
 
   private ControlTopic(Pipeline pipeline, Patience patience, String isolation) {
     this.pipeline = pipeline;
@@ -97,6 +99,16 @@ public final class ControlTopic implements AutoCloseable {
 
   public boolean exists() {
     return topicId != null;
+  }
+
+  /**
+   * Throws if the topic has lost something that this view has read. Kafka may then have been
+   * restored, and every client from before has leader epochs and producer ids that no longer hold.
+   */
+  public void requireOnward() {
+    if (wentBack) {
+      throw new Restart("The topic " + partition.topic() + " was deleted, or has gone back.");
+    }
   }
 
   /** Reads all that has been written so far. */
@@ -180,44 +192,56 @@ public final class ControlTopic implements AutoCloseable {
     TopicDescription topic =
         KafkaClients.describe(admin, List.of(partition.topic())).get(partition.topic());
     if (topic == null) {
-      closeConsumer();
-      topicId = null;
+      forget();
       values = new ConcurrentSkipListMap<>();
       return;
     }
     // The admin client's end is past any open transaction, whatever this view's isolation.
     long end = Offsets.ends(admin, List.of(partition)).getOrDefault(partition, 0L);
-    if (consumer == null || !topic.topicId().equals(topicId) || !readOn(consumer, values, end)) {
-      readAfresh(end);
-      topicId = topic.topicId();
+    try {
+      if (!topic.topicId().equals(topicId) || !readOn(values, end)) {
+        forget();
+        var read = new ConcurrentSkipListMap<String, byte[]>();
+        if (!readOn(read, end)) {
+          throw new IllegalStateException(partition.topic() + " has gone back while it was read");
+        }
+        values = read;
+        topicId = topic.topicId();
+      }
+    } catch (RuntimeException e) {
+      // A client never accepts a leader epoch below one that it has seen, as after a restore.
+      closeConsumer();
+      throw e;
     }
     readAtNanos = startNanos;
   }
 
-  private void readAfresh(long end) {
-    if (consumer != null) {
-      // A Kafka that has gone back gives this producer's id to another.
+  private void forget() {
+    if (topicId != null) {
+      wentBack = true;
       closeProducer();
     }
     closeConsumer();
     topicId = null;
     last = null;
-    Map<String, Object> properties = KafkaClients.consumerProperties(pipeline.kafka(), Map.of());
-    properties.putAll(Map.of("isolation.level", isolation, "fetch.max.wait.ms", "5"));
-    consumer = KafkaClients.consumer(properties);
-    consumer.assign(List.of(partition));
-    var read = new ConcurrentSkipListMap<String, byte[]>();
-    if (!readOn(consumer, read, end)) {
-      throw new IllegalStateException(partition.topic() + " has gone back while it was read");
+  }
+
+  private Consumer<byte[], byte[]> consumer() {
+    if (consumer == null) {
+      Map<String, Object> properties = KafkaClients.consumerProperties(pipeline.kafka(), Map.of());
+      properties.putAll(Map.of("isolation.level", isolation, "fetch.max.wait.ms", "5"));
+      consumer = KafkaClients.consumer(properties);
+      consumer.assign(List.of(partition));
     }
-    values = read;
+    return consumer;
   }
 
   /** Returns false if the topic no longer has the last record that was read. */
-  private boolean readOn(Consumer<byte[], byte[]> from, Map<String, byte[]> into, long end) {
+  private boolean readOn(Map<String, byte[]> into, long end) {
+    boolean fresh = consumer != null && System.nanoTime() - readAtNanos < FRESH.toNanos();
+    Consumer<byte[], byte[]> from = consumer();
     LastRecord expected = null;
-    if (last != null
-        && (end <= last.offset() || System.nanoTime() - readAtNanos > FRESH.toNanos())) {
+    if (last != null && (end <= last.offset() || !fresh)) {
       expected = last;
       from.seek(partition, expected.offset());
     }

@@ -28,6 +28,12 @@ public final class Checker {
     return Comparison.anomalies(Map.of(source, documents), Row.readAll(table));
   }
 
+  /** The same for what a table shows under a filter. */
+  public static List<Anomaly> filtered(
+      String source, List<BsonDocument> documents, Filter filter, byte[] table) {
+    return table(source, documents.stream().filter(filter.matches()).toList(), table);
+  }
+
   /**
    * Compares what a subscriber holds with one collection, whose values must be plain JSON ones.
    *

@@ -61,6 +61,25 @@ class CheckerTest {
             });
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "WHERE status = 'new', 2=new",
+    "WHERE status < 'paid', 2=new",
+    "WHERE status >= 'paid', 1=paid"
+  })
+  void rowThatOnlyAFilterShowsIsNamed(String where, String right) {
+    Filter filter =
+        Filter.ranges("status", "new", "paid")
+            .filter(it -> it.where().equals(where))
+            .findFirst()
+            .orElseThrow();
+
+    assertThat(Checker.filtered("db.c", DOCUMENTS, filter, table(right))).isEmpty();
+    assertThat(Checker.filtered("db.c", DOCUMENTS, filter, table("1=paid 2=new")))
+        .extracting(Anomaly::kind)
+        .containsExactly(REVIVED);
+  }
+
   @Test
   void historyMustHaveEachChangeOnceAndInOrder() {
     assertThat(kinds("c1a d1 c1c d1 c2d")).containsExactly(LOST);

@@ -2,7 +2,7 @@ package io.millrace.system.soak;
 
 import java.util.Optional;
 
-/** What the soak does to the pipeline. Faults overlap only if their targets differ. */
+/** What the soak does to the pipeline. */
 enum Fault {
   KILL_CAPTURE(Target.CAPTURE),
   PAUSE_CAPTURE(Target.CAPTURE),
@@ -24,6 +24,9 @@ enum Fault {
   PAUSE_PRIMARY(Target.MONGODB),
   CUT_MONGODB(Target.MONGODB),
   STALL_MONGODB(Target.MONGODB),
+  RESTORE_CLICKHOUSE(Target.CLICKHOUSE),
+  RESTORE_KAFKA(Target.KAFKA),
+  RESTORE_MONGODB(Target.MONGODB),
   RESYNC(Target.COMMAND),
   REPLAY(Target.COMMAND);
 
@@ -45,6 +48,22 @@ enum Fault {
 
   Target target() {
     return target;
+  }
+
+  /** A restore may take back what a command has done, and then nothing shows that it fired. */
+  boolean canOverlap(Fault other) {
+    return target != other.target
+        && !(isRestore() && other.target == Target.COMMAND)
+        && !(other.isRestore() && target == Target.COMMAND);
+  }
+
+  /** Whether changes are undone or written again, so that a history no longer has each once. */
+  boolean rewritesHistory() {
+    return this == RESTORE_KAFKA || this == RESTORE_MONGODB;
+  }
+
+  private boolean isRestore() {
+    return rewritesHistory() || this == RESTORE_CLICKHOUSE;
   }
 
   /** The stage that {@code status} must blame for as long as this fault lasts. */
@@ -73,6 +92,9 @@ enum Fault {
           STALL_KAFKA,
           KILL_PRIMARY,
           PAUSE_PRIMARY,
+          RESTORE_CLICKHOUSE,
+          RESTORE_KAFKA,
+          RESTORE_MONGODB,
           RESYNC,
           REPLAY ->
           Optional.empty();

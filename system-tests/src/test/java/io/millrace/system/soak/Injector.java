@@ -11,6 +11,7 @@ import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
 import io.millrace.system.harness.Waiter;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -19,6 +20,7 @@ final class Injector {
   private final Rig rig;
   private final Pipeline pipeline;
   private final AtomicInteger replays = new AtomicInteger();
+  private final AtomicInteger probes = new AtomicInteger();
 
   Injector(Rig rig) {
     this.rig = rig;
@@ -48,6 +50,9 @@ final class Injector {
       case PAUSE_PRIMARY -> pausePrimary(meanwhile);
       case CUT_MONGODB -> cut(rig.mongoProxy, meanwhile);
       case STALL_MONGODB -> stall(rig.mongoProxy, meanwhile);
+      case RESTORE_CLICKHOUSE -> restoreClickHouse(meanwhile);
+      case RESTORE_KAFKA -> restoreKafka(meanwhile);
+      case RESTORE_MONGODB -> restoreMongoDb(meanwhile);
       case RESYNC -> resync(rig.shop.accounts());
       case REPLAY -> replay(rig.shop.all().get(replays.getAndIncrement() % 2).table());
     }
@@ -90,6 +95,44 @@ final class Injector {
     Node primary = rig.replicaSet.primary();
     primary.pause();
     during(() -> awaitSuccessor(primary), meanwhile, primary::resume);
+  }
+
+  private void restoreClickHouse(Runnable meanwhile) {
+    Table probe = pipeline.table(probeName());
+    restore(
+        List.of(rig.stack.node(Server.CLICKHOUSE)),
+        () -> probe.create("(n Int8) ENGINE = Log"),
+        meanwhile);
+    assertThat(probe.exists()).isFalse();
+  }
+
+  private void restoreKafka(Runnable meanwhile) {
+    String probe = pipeline.name() + "-" + probeName();
+    restore(
+        List.of(rig.stack.node(Server.KAFKA)),
+        () -> pipeline.kafka().createCompacted(probe, 1),
+        meanwhile);
+    assertThat(pipeline.kafka().topics(probe)).isEmpty();
+  }
+
+  private void restoreMongoDb(Runnable meanwhile) {
+    Source probe = pipeline.source(pipeline.name() + "-uncaptured", probeName());
+    restore(rig.replicaSet.members(), () -> probe.insert("{}"), meanwhile);
+    rig.replicaSet.primary();
+    assertThat(probe.documents()).isEmpty();
+  }
+
+  /** What {@code probe} writes after the backup shows, by being gone, that the fault has fired. */
+  private static void restore(List<Node> nodes, Runnable probe, Runnable meanwhile) {
+    nodes.forEach(Node::backUp);
+    probe.run();
+    meanwhile.run();
+    nodes.forEach(Node::putBackupBack);
+    Parallel.forEach(nodes, Node::restart);
+  }
+
+  private String probeName() {
+    return "probe" + probes.incrementAndGet();
   }
 
   private void awaitSuccessor(Node lost) {

@@ -8,9 +8,11 @@ import com.mongodb.client.model.changestream.FullDocument;
 import io.millrace.system.checker.Anomaly;
 import io.millrace.system.checker.Change;
 import io.millrace.system.checker.Checker;
+import io.millrace.system.checker.Filter;
 import io.millrace.system.checker.Key;
 import io.millrace.system.harness.Event;
 import io.millrace.system.harness.Oplog;
+import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
 import io.millrace.system.harness.Waiter;
@@ -18,6 +20,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.avro.generic.GenericRecord;
 import org.bson.BsonDocument;
 import org.bson.BsonTimestamp;
@@ -39,31 +43,43 @@ final class Judge {
     this.began = new BsonTimestamp(newest.getValue() + 1);
   }
 
-  /** How much was found to be right. */
-  record Verdict(long documents, int historyChanges) {}
-
-  /** Stops the jobs on the way, and replays the tables of these collections. */
-  Verdict judge(List<Source> replayed) {
+  /** Returns how many changes the history has. Call it while nothing is written. */
+  int judgeHistory() {
     List<Change> made = changesOfTheLedger();
-    for (Source source : shop.all()) {
-      // A resync that a late drop or rename began may still be under way.
-      rig.pipeline.await("the live table", () -> checkTable(source.table(), source));
-    }
+    awaitTables();
     rig.pipeline.await("the history table", () -> checkHistory(made));
-    rig.job("capture").stop();
-    rig.job("load").stop();
-
+    rig.pipeline.awaitCaptured();
+    rig.pipeline.source(Pipeline.PULSE).awaitLoaded();
     checkHistory(made);
     assertNone("the ledger's topic", Checker.history(made, changesInTopic()));
+    return made.size();
+  }
+
+  /**
+   * Stops the jobs on the way, replays the tables of these collections, and returns how many
+   * documents there are.
+   */
+  long judgeCopies(List<Source> replayed) {
+    rig.pipeline.awaitStatus(
+        "the resyncs to end",
+        status -> assertThat(status.json().findValuesAsText("phase")).containsOnly("streaming"));
+    awaitTables();
+    rig.job("capture").stop();
+    rig.job("load").stop();
     for (Source source : shop.all()) {
       checkTable(source.table(), source);
       checkSubscriber(source);
     }
     assertThat(rig.pipeline.deadLetters()).as("dead letters").isZero();
     Parallel.forEach(replayed, this::checkAfterCompaction);
-    return new Verdict(
-        shop.all().stream().mapToLong(source -> source.driver().countDocuments()).sum(),
-        made.size());
+    return shop.all().stream().mapToLong(source -> source.driver().countDocuments()).sum();
+  }
+
+  private void awaitTables() {
+    for (Source source : shop.all()) {
+      // A resync that a late drop or rename began may still be under way.
+      rig.pipeline.await("the live table", () -> checkTable(source.table(), source));
+    }
   }
 
   private void checkAfterCompaction(Source source) {
@@ -75,7 +91,26 @@ final class Judge {
   }
 
   private void checkTable(Table table, Source source) {
-    assertNone(table.sql(), Checker.table(source.namespace(), source.documents(), table.dump()));
+    List<BsonDocument> documents = source.documents();
+    assertNone(table.sql(), Checker.table(source.namespace(), documents, table.dump()));
+    filtersFor(source)
+        .forEach(
+            filter ->
+                assertNone(
+                    table.sql() + " " + filter.where(),
+                    Checker.filtered(
+                        source.namespace(), documents, filter, table.with(filter.where()).dump())));
+  }
+
+  /** Ranges on each column of the table's sorting and partition keys. */
+  private Stream<Filter> filtersFor(Source source) {
+    Stream<Filter> ids = Filter.ranges("_id", "1", "150", "299");
+    if (source.equals(shop.accounts())) {
+      return Stream.concat(ids, Filter.ranges("status", Workload.STATUSES.toArray(String[]::new)));
+    }
+    return source.equals(shop.ledger())
+        ? Stream.concat(ids, Filter.ranges("day", IntStream.range(0, Workload.DAYS)))
+        : ids;
   }
 
   private void checkSubscriber(Source source) {

@@ -41,7 +41,7 @@ final class Rig implements AutoCloseable {
     PipelineFile unrouted = file.copy();
     file.source("scan.full-changelog", true)
         .route(shop.accounts(), "order-by: [status]")
-        .route(shop.ledger())
+        .route(shop.ledger(), "partition-by: intDiv(day, 10)")
         .route(shop.ledger().namespace(), shop.history(), "mode: history");
     // Not through the proxies, so that what a proxy counts is the jobs' own traffic.
     commandFile = file.copy();

@@ -11,8 +11,9 @@ import java.util.stream.Stream;
  * Which faults come when. It depends on the seed alone.
  *
  * @param watched faults that come alone, and last until {@code status} has shown them
+ * @param lastRounds come once the history has been judged, since they rewrite it
  */
-record Schedule(List<Fault> watched, List<Round> rounds) {
+record Schedule(List<Fault> watched, List<Round> rounds, List<Round> lastRounds) {
   private static final int OVERLAP = 4;
   private static final int LONGEST_DELAY_MILLIS = 2000;
   private static final int LONGEST_HOLD_MILLIS = 3000;
@@ -27,22 +28,33 @@ record Schedule(List<Fault> watched, List<Round> rounds) {
    */
   record Round(List<Strike> strikes, boolean settles) {}
 
-  /** Every fault twice, after two that are watched. */
+  /**
+   * Every fault twice, after two that are watched. Four more accompany the last rounds' restores.
+   */
   static Schedule full(long seed) {
     Random random = new Random(seed);
-    List<Fault> all = List.of(Fault.values());
+    List<Fault> all = Stream.of(Fault.values()).filter(fault -> !fault.rewritesHistory()).toList();
     List<Fault> deck = shuffled(all, random);
     deck.addAll(shuffled(all, random));
     List<Round> rounds = rounds(deck, random);
+    List<Fault> last =
+        new ArrayList<>(
+            List.of(
+                Fault.RESTORE_KAFKA,
+                Fault.RESTORE_MONGODB,
+                Fault.RESTORE_KAFKA,
+                Fault.RESTORE_MONGODB));
+    last.addAll(shuffled(all, random).subList(0, 4));
     return new Schedule(
         shuffled(all, random).stream()
             .filter(fault -> fault.blocks().isPresent())
             .limit(2)
             .toList(),
-        rounds);
+        rounds,
+        rounds(shuffled(last, random), random));
   }
 
-  /** One fault for each target, and both commands. */
+  /** One fault for each target, both commands, and the three restores. */
   static Schedule brief(long seed) {
     Random random = new Random(seed);
     List<Fault> deck =
@@ -55,13 +67,20 @@ record Schedule(List<Fault> watched, List<Round> rounds) {
             Fault.KILL_PRIMARY,
             Fault.RESYNC,
             Fault.REPLAY);
-    return new Schedule(List.of(Fault.CUT_CLICKHOUSE), rounds(shuffled(deck, random), random));
+    List<Fault> restores =
+        List.of(Fault.RESTORE_CLICKHOUSE, Fault.RESTORE_KAFKA, Fault.RESTORE_MONGODB);
+    return new Schedule(
+        List.of(Fault.CUT_CLICKHOUSE),
+        rounds(shuffled(deck, random), random),
+        rounds(shuffled(restores, random), random));
   }
 
   List<Fault> faults() {
     return Stream.concat(
             watched.stream(),
-            rounds.stream().flatMap(round -> round.strikes().stream()).map(Strike::fault))
+            Stream.concat(rounds.stream(), lastRounds.stream())
+                .flatMap(round -> round.strikes().stream())
+                .map(Strike::fault))
         .toList();
   }
 
@@ -78,7 +97,7 @@ record Schedule(List<Fault> watched, List<Round> rounds) {
     List<Strike> strikes = new ArrayList<>();
     for (Fault fault : List.copyOf(left)) {
       if (strikes.size() < OVERLAP
-          && strikes.stream().noneMatch(strike -> strike.fault().target() == fault.target())) {
+          && strikes.stream().allMatch(strike -> strike.fault().canOverlap(fault))) {
         left.remove(fault);
         strikes.add(
             new Strike(

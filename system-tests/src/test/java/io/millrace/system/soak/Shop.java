@@ -9,7 +9,7 @@ import java.util.List;
  * The collections of a soak. The last three have no images, so their updates are looked up.
  *
  * @param accounts its table is sorted by a field that changes
- * @param ledger also loaded into {@code history}
+ * @param ledger its table is partitioned by a field that changes; also loaded into {@code history}
  * @param carts dropped, and replaced by {@code drafts}
  * @param archive replaced by {@code carts}
  */

@@ -70,10 +70,15 @@ class SoakIT {
         schedule.rounds().forEach(this::play);
         log("healed after " + writer.steps() + " steps");
       }
-      pipeline.awaitStatus(
-          "health", status -> assertThat(status.healthy()).as("%s", status).isTrue());
+      pipeline.awaitHealth();
+      int historyChanges = judge.judgeHistory();
+      try (Background writer = new Background(unused -> workload.step())) {
+        schedule.lastRounds().forEach(this::play);
+        log("healed after " + writer.steps() + " more steps");
+      }
+      pipeline.awaitHealth();
       assertThat(workload.acknowledged()).containsOnlyKeys(Workload.Step.values());
-      Judge.Verdict verdict = judge.judge(rig.shop.all().subList(0, Project.size(2, 5)));
+      long documents = judge.judgeCopies(rig.shop.all().subList(0, Project.size(2, 5)));
 
       List<Long> seconds = recoveries.stream().map(Duration::toSeconds).sorted().toList();
       log(
@@ -82,7 +87,7 @@ class SoakIT {
       log("seconds to recover: " + seconds);
       log(
           "%d faults, %d documents, %d changes in the history: none lost, stale, revived or duplicate"
-              .formatted(schedule.faults().size(), verdict.documents(), verdict.historyChanges()));
+              .formatted(schedule.faults().size(), documents, historyChanges));
     }
 
     private void watch(Fault fault) {

@@ -26,7 +26,8 @@ final class Workload {
   private static final int HOT_IDS = 300;
 
   private static final int BATCH = 25;
-  private static final List<String> STATUSES = List.of("new", "paid", "shipped");
+  static final int DAYS = 30;
+  static final List<String> STATUSES = List.of("new", "paid", "shipped");
 
   /** In the order in which a field comes to hold them: wider numbers first, and then misfits. */
   private static final List<String> VALUES =
@@ -161,7 +162,8 @@ final class Workload {
   }
 
   private BsonDocument set(String assignments) {
-    return BsonDocument.parse("{$set: {stamp: %d, %s}}".formatted(++stamp, assignments));
+    return BsonDocument.parse(
+        "{$set: {stamp: %d, day: %d, %s}}".formatted(++stamp, random.nextInt(DAYS), assignments));
   }
 
   private List<BsonDocument> documents(int from, int to) {
@@ -174,8 +176,8 @@ final class Workload {
 
   private BsonDocument document(int id) {
     return BsonDocument.parse(
-        "{_id: %d, stamp: %d, status: '%s', size: 1, address: {city: 'Oslo'}, items: [{qty: %d}]}"
-            .formatted(id, ++stamp, status(), random.nextInt(10)));
+        "{_id: %d, stamp: %d, day: %d, status: '%s', size: 1, address: {city: 'Oslo'}, items: [{qty: %d}]}"
+            .formatted(id, ++stamp, random.nextInt(DAYS), status(), random.nextInt(10)));
   }
 
   private String status() {

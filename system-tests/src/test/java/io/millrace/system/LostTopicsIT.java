@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.Uuid;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Topics that are deleted, cut short or set up by someone else. */
@@ -68,6 +69,7 @@ class LostTopicsIT {
   }
 
   @Test
+  @Tag("soak")
   void topicThatIsMadeAgainIsNoticedOnABrokerWithNoTopicIds() {
     try (Pipeline pipeline = new Pipeline("noids");
         Proxy kafka = pipeline.proxyKafka()) {

@@ -14,9 +14,8 @@ import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Status;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** A masked collection moves to another database while capture cannot follow renames. */
 class MaskingDoubtIT {
@@ -91,9 +90,57 @@ class MaskingDoubtIT {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void collectionThatCouldBeTheMaskedOneWaitsAloneUntilTheFileDecides(Blindness blindness) {
+  @Test
+  @Tag("soak")
+  void collectionsThatWereOnlyStreamedOrLeftTheSelectionAreNotForgotten() {
+    try (Pipeline pipeline = new Pipeline("rotated", mongo)) {
+      String document = "{_id: 1, name: 'ann', pin: '" + SECRET + "'}";
+      Source events = pipeline.source("events").insert(document);
+      Source users = pipeline.source("users").insert(document);
+      Source archived = pipeline.source(pipeline.name() + "-unselected", "users");
+      pipeline
+          .file()
+          .transform(events.namespace(), "exclude: [pin]")
+          .transform(users.namespace(), "exclude: [pin]");
+      Job capture = pipeline.capture();
+      pipeline.awaitCaptured();
+      users.renameTo(archived);
+      users.insert(document);
+      events.renameTo(pipeline.source("january"));
+      pipeline.awaitOutput(
+          capture,
+          "Finished the resync of " + events.namespace(),
+          "Finished the resync of " + pipeline.name() + ".january");
+      events.insert(document);
+      pipeline.awaitCaptured();
+      capture.stop();
+
+      Source february = pipeline.source("february");
+      Source restored = pipeline.source("restored");
+      events.renameTo(february);
+      archived.renameTo(restored);
+      new Oplog(mongo).rollPast(new Oplog(mongo).newest());
+      capture = pipeline.capture();
+
+      february.topic().awaitKeysOf(february);
+      pipeline.awaitOutput(capture, restored.namespace() + " waits");
+      capture.stop();
+      Leaks.assertNone(pipeline, SECRET);
+    }
+  }
+
+  @Test
+  void collectionWaitsAfterTheControlTopicIsLost() {
+    collectionThatCouldBeTheMaskedOneWaitsAloneUntilTheFileDecides(Blindness.LOST_CONTROL_TOPIC);
+  }
+
+  @Test
+  @Tag("soak")
+  void collectionWaitsAfterTheOplogHasRolled() {
+    collectionThatCouldBeTheMaskedOneWaitsAloneUntilTheFileDecides(Blindness.ROLLED_OPLOG);
+  }
+
+  private void collectionThatCouldBeTheMaskedOneWaitsAloneUntilTheFileDecides(Blindness blindness) {
     try (Moved moved = new Moved()) {
       Pipeline pipeline = moved.pipeline;
       Source unrelated = pipeline.source("unrelated").insert("{_id: 1, pin: 'public'}");

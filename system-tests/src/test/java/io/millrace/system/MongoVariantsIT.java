@@ -113,6 +113,39 @@ class MongoVariantsIT {
     }
   }
 
+  @Test
+  void changesOfAShardThatIsRemovedWhileCaptureIsAwayArrive() {
+    try (MongoDeployment cluster =
+            MongoDeployment.sharded(Project.newFolder("mongodb"), MongoOptions.defaults());
+        Mongo mongo = Mongo.connect(cluster.uri());
+        Pipeline pipeline = new Pipeline("removed", mongo)) {
+      Source orders = pipeline.source("orders");
+      String move =
+          "{moveChunk: '"
+              + orders.namespace()
+              + "', find: {_id: 0}, to: '%s', _waitForDelete: true}";
+      mongo.admin("{movePrimary: '%s', to: 'shard0'}".formatted(pipeline.name()));
+      mongo.admin("{shardCollection: '%s', key: {_id: 1}}".formatted(orders.namespace()));
+      mongo.admin(move.formatted("shard1"));
+      orders.fill(10, 0);
+      Job first = pipeline.run();
+      pipeline.awaitCaptured();
+      first.stop();
+
+      orders.update("{}", "{$set: {n: 1}}");
+      orders.delete(3);
+      mongo.admin(move.formatted("shard0"));
+      pipeline.await(
+          "the shard to be removed",
+          () ->
+              assertThat(mongo.admin("{removeShard: 'shard1'}").toJson())
+                  .contains("\"completed\""));
+      pipeline.run();
+
+      orders.awaitLoaded();
+    }
+  }
+
   private static void snapshotStreamRestartAndRename(Pipeline pipeline) {
     Source stock = pipeline.source("stock").fill(DOCUMENTS, 500);
     Churn churn = new Churn(stock, DOCUMENTS);

@@ -159,6 +159,11 @@ class ReplayIT {
     assertThat(refused.awaitExit(1).output()).contains("a view that Millrace did not make");
     assertThat(view.rows("n__rows")).containsExactly("1");
     theirs.drop();
+    theirs.create("AS " + taken.table().storage().sql());
+    replay(taken.table());
+    replay(taken.table());
+    assertThat(theirs.exists()).as("a copy of one of load's tables").isTrue();
+    theirs.drop();
   }
 
   @Test

@@ -19,6 +19,7 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** ClickHouse loses rows that it has acknowledged, or another server takes its address. */
@@ -96,21 +97,40 @@ class RestoredClickHouseIT {
 
   @Test
   void tableThatIsPutBackWithNoRestartIsLoadedAgain() {
-    Source orders = pipeline.source("truncated").fill(100, 0);
-    orders.awaitLoaded();
-    Table rows = orders.table().storage();
-    Table backup = pipeline.table("backup").create("AS " + rows.sql());
-    backup.alter("ATTACH PARTITION tuple() FROM " + rows.sql());
-    change(orders);
+    Source orders = pipeline.source("truncated");
+    Runnable putBack = changedSinceACopy(orders);
     load.stop();
 
-    rows.alter("REPLACE PARTITION tuple() FROM " + backup.sql());
+    putBack.run();
     load = pipeline.load();
 
     orders.awaitLoaded();
   }
 
+  /** Nothing tells load of it, so this waits for the next look that it takes by itself. */
   @Test
+  @Tag("soak")
+  void tableThatIsPutBackUnderARunningLoadIsLoadedAgain() {
+    Source orders = pipeline.source("underfoot");
+
+    changedSinceACopy(orders).run();
+
+    assertThat(orders.table().count()).isEqualTo(100);
+    orders.awaitLoaded();
+  }
+
+  /** Returns what puts the copy's parts in the place of the table's. */
+  private Runnable changedSinceACopy(Source orders) {
+    orders.fill(100, 0).awaitLoaded();
+    Table rows = orders.table().storage();
+    Table backup = pipeline.table(orders.name() + "_backup").create("AS " + rows.sql());
+    backup.alter("ATTACH PARTITION tuple() FROM " + rows.sql());
+    change(orders);
+    return () -> rows.alter("REPLACE PARTITION tuple() FROM " + backup.sql());
+  }
+
+  @Test
+  @Tag("soak")
   void tableThatCannotTakeRowsTwiceIsReportedAndLeftAlone() {
     logs.insert("{_id: 1}");
     logs.table().awaitIds("1");
@@ -126,7 +146,7 @@ class RestoredClickHouseIT {
         "the loss to be named",
         status ->
             assertThat(status.of(logs).path("errors").toString())
-                .contains("lacked its last row", "millrace replay"));
+                .contains("lacked some of its last rows", "millrace replay"));
     assertThat(logs.table().rows("_id")).containsExactly("1");
   }
 

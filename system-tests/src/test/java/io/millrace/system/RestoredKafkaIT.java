@@ -66,6 +66,7 @@ class RestoredKafkaIT {
   }
 
   @Test
+  @Tag("soak")
   void stoppedJobsHeal() {
     Source orders = changedSinceABackup("stopped");
     run.stop();
@@ -77,6 +78,7 @@ class RestoredKafkaIT {
   }
 
   @Test
+  @Tag("soak")
   void jobsThatHaveLostTheirStateTooHeal() {
     Source orders = changedSinceABackup("stateless");
     run.stop();
@@ -90,6 +92,7 @@ class RestoredKafkaIT {
 
   /** As when one machine has both Kafka and capture, and its whole disk is put back. */
   @Test
+  @Tag("soak")
   void loadNoticesWhatCaptureCannot() {
     Source orders = loaded("unnoticed");
     run.stop();
@@ -114,6 +117,7 @@ class RestoredKafkaIT {
 
   /** A power failure can take one partition's last records, and leave capture's position. */
   @Test
+  @Tag("soak")
   void recordsThatOneTopicLosesBeforeLoadHasThemAreWrittenAgain() {
     Source orders = loaded("torn");
     run.stop();

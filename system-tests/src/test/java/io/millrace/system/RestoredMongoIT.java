@@ -13,13 +13,15 @@ import io.millrace.system.harness.Mongo;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** MongoDB is put back to a backup. Its user may read one database, and not the oplog. */
 class RestoredMongoIT {
@@ -68,8 +70,17 @@ class RestoredMongoIT {
     orders.awaitLoaded();
   }
 
+  static Stream<Arguments> circumstances() {
+    return Stream.of(
+            Arguments.of(false, 0),
+            Arguments.of(true, 5000),
+            Arguments.of(false, 5000),
+            Arguments.of(true, 0))
+        .limit(Project.size(2, 4));
+  }
+
   @ParameterizedTest(name = "capture away: {0}, later writes: {1}")
-  @CsvSource({"false, 0", "false, 5000", "true, 0", "true, 5000"})
+  @MethodSource("circumstances")
   @Order(2)
   void tablesFollowTheRestore(boolean away, int laterWrites) {
     Source orders = backedUp("orders_" + away + laterWrites);

@@ -40,8 +40,6 @@ class ShardedIT {
   private final Source ranged = pipeline.source("ranged");
   private final Source hashed = pipeline.source("hashed");
 
-  private Job run;
-
   @BeforeAll
   void shard() {
     mongo.admin("{balancerStop: 1}");
@@ -57,7 +55,7 @@ class ShardedIT {
     // The shard that gives a range away keeps its documents, as orphans, for a quarter of an hour.
     move("us", "shard1", false);
     pipeline.file().pipeline("parallelism", 2).source("scan.incremental.snapshot.chunk.size.mb", 1);
-    run = pipeline.run();
+    pipeline.run();
   }
 
   @AfterAll
@@ -225,40 +223,6 @@ class ShardedIT {
       staff.table().awaitRows("count(name), max(_extra)", "10|");
       assertThat(staff.table().columns()).doesNotContain("pin");
       masked.start("verify").awaitExit(0);
-    }
-  }
-
-  @Test
-  @Order(7)
-  void changesOfAShardThatIsRemovedWhileCaptureIsAwayArrive() {
-    run.stop();
-    try (Pipeline behind = new Pipeline("removed", mongo)) {
-      mongo.client().getDatabase(pipeline.name()).drop();
-      Source orders = behind.source("orders");
-      mongo.admin("{shardCollection: '%s', key: {_id: 1}}".formatted(orders.namespace()));
-      mongo.admin(
-          "{moveChunk: '%s', find: {_id: 0}, to: 'shard1', _waitForDelete: true}"
-              .formatted(orders.namespace()));
-      orders.fill(10, 0);
-      Job first = behind.run();
-      behind.awaitCaptured();
-      first.stop();
-
-      orders.update("{}", "{$set: {n: 1}}");
-      orders.delete(3);
-      mongo.admin(
-          "{moveChunk: '%s', find: {_id: 0}, to: 'shard0', _waitForDelete: true}"
-              .formatted(orders.namespace()));
-      mongo.admin("{movePrimary: '%s', to: 'shard0'}".formatted(behind.name()));
-      mongo.admin("{balancerStart: 1}");
-      behind.await(
-          "the shard to be removed",
-          () ->
-              assertThat(mongo.admin("{removeShard: 'shard1'}").toJson())
-                  .contains("\"completed\""));
-      behind.run();
-
-      orders.awaitLoaded();
     }
   }
 

@@ -86,6 +86,11 @@ final class ChangeStream implements AutoCloseable {
     splitsLargeEvents = version[0] >= 7 || (version[0] == 6 && version[1] == 0 && version[2] >= 9);
   }
 
+  /** Whether the marks are still short of the position that the stream was started from. */
+  boolean isBeforeItsStart() {
+    return storedToken != null;
+  }
+
   /** The next events, or none if there have been none for {@code longest}. */
   Poll poll(Duration longest) {
     if (!longest.equals(await) && !inMidEvent) {
@@ -146,6 +151,11 @@ final class ChangeStream implements AutoCloseable {
     }
     mark = mark.past(events);
     BsonDocument token = open.getResumeToken();
+    if (storedToken != null
+        && token != null
+        && token.getString("_data").compareTo(storedToken) >= 0) {
+      storedToken = null;
+    }
     if (now == null) {
       closeCursor();
     } else if (token != null && !inMidEvent) {

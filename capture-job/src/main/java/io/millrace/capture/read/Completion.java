@@ -72,7 +72,9 @@ record Completion(List<Change> changes, Optional<Mask> mask, long lookedUpBytes)
             ? new Completion(told, reading.masks().of(namespace), 0)
             : new Completion(
                 complete(events, told, found.get().documents(), shardKey),
-                reading.masks().current(namespace),
+                found.get().documents().isEmpty()
+                    ? reading.masks().of(namespace)
+                    : reading.masks().current(namespace),
                 bytes));
   }
 

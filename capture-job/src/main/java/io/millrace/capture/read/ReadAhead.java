@@ -29,7 +29,12 @@ final class ReadAhead implements AutoCloseable {
 
   ChangeStream.Poll poll(Duration longest) {
     if (started == null) {
-      return stream.poll(longest);
+      ChangeStream.Poll poll = stream.poll(longest);
+      // A position that was noted now would have a restart repeat events.
+      while (stream.isBeforeItsStart()) {
+        poll = stream.poll(longest);
+      }
+      return poll;
     }
     try {
       ChangeStream.Poll poll = started.get();

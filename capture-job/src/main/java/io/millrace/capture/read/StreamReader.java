@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,6 +46,10 @@ public final class StreamReader implements AutoCloseable {
   private final ShardKeys shardKeys;
   private final Map<Namespace, TopicEntry> topics = new HashMap<>();
   private final Map<String, String> requests;
+
+  /** Names whose next event is of another collection, which masking has yet to learn of. */
+  private final Set<Namespace> replaced = new HashSet<>();
+
   private Batch batch;
   private Mark mark;
   private Position noted;
@@ -141,6 +146,7 @@ public final class StreamReader implements AutoCloseable {
     }
     byCollection.keySet().removeIf(name -> !topics.containsKey(name) && !selection.includes(name));
     ensureTopics(List.copyOf(byCollection.keySet()));
+    byCollection.keySet().stream().filter(replaced::remove).forEach(reading.masks()::current);
     Map<Namespace, Completion> completed = new LinkedHashMap<>();
     long bytesLeft = Reads.MAX_LOOKUP_BYTES;
     for (Map.Entry<Namespace, List<StreamEvent>> group : byCollection.entrySet()) {
@@ -181,11 +187,15 @@ public final class StreamReader implements AutoCloseable {
           topics.putAll(keeper.ensure(List.of(event.to())));
         }
         shardKeys.forget(event.to(), batch);
+        replaced.add(event.to());
         resyncs.start(topic(event.to()), namespace + " was renamed to it");
+      } else if (reading.masks().isMasked(event.to())) {
+        reading.masks().survey(true);
       }
     }
     if ((renamed || event.sort() == StreamEvent.Sort.DROP) && topics.containsKey(namespace)) {
       shardKeys.forget(namespace, batch);
+      replaced.add(namespace);
       resyncs.start(topic(namespace), renamed ? "it was renamed away" : "it was dropped");
     }
   }

@@ -52,6 +52,7 @@ final class MongoAudit implements AutoCloseable {
 
   private final Mongo mongo;
   private long lookedUpTo;
+  private long lastStreamed;
 
   MongoAudit(Attempt attempt, String run) {
     this.attempt = attempt;
@@ -71,6 +72,12 @@ final class MongoAudit implements AutoCloseable {
             .filter(it -> it.run().equals(run))
             .map(Landmark::clusterTime)
             .orElse(0L);
+    if (streamed < lastStreamed) {
+      // The stream has started again after a break, and what was found below its last event was let
+      // go.
+      lookedUpTo = 0;
+    }
+    lastStreamed = streamed;
     long now = mongo.now();
     boolean streamCoversAll =
         Math.max(streamed, landmark) > 0

@@ -88,10 +88,8 @@ final class Startup {
       masks.learn(collections);
     } else if (reached.isEmpty()) {
       masks.followUnseen(now);
-    } else if (resumes) {
-      masks.meet(collections);
     } else {
-      masks.lookAhead();
+      masks.survey(resumes);
     }
     new Doubts(attempt).settle(collections);
     KafkaAudit audit = new KafkaAudit(attempt, saved.memory());

@@ -75,7 +75,8 @@ public final class Masks {
   /** The same for what has just been read under a name, whichever collection has it now. */
   public Optional<Mask> current(Namespace namespace) {
     if (!rules.isEmpty() && mongo.collection(namespace).filter(this::isKnown).isEmpty()) {
-      lookAhead();
+      // Whatever exists by now is covered by this look, which spares one for each collection.
+      lookAhead(mongo.collections(selection));
     }
     return of(namespace);
   }
@@ -85,21 +86,43 @@ public final class Masks {
     return mask(namespace, Lineage.of(control, namespace).names()).fingerprint();
   }
 
-  /** Works out the lineage of each of these collections that is new. */
-  public void meet(Collection<Catalog.Entry> collections) {
-    if (!collections.stream().allMatch(this::isKnown)) {
-      lookAhead();
-    }
-  }
-
-  /** Follows the renames up to now. A collection that is new may have come by one. */
-  public void lookAhead() {
+  /**
+   * Works out the lineage of each selected collection, and of each masked one that is not selected.
+   *
+   * @param replayed whether a stream is to meet the renames since this began
+   */
+  public void survey(boolean replayed) {
     if (rules.isEmpty()) {
       return;
     }
+    List<Catalog.Entry> collections = tracked(withVisible(mongo.collections(selection)));
+    if (replayed && collections.stream().allMatch(this::isKnown)) {
+      learn(collections);
+    } else {
+      lookAhead(collections);
+    }
+  }
+
+  /** Whether any rule or doubt goes with a name. */
+  public boolean isMasked(Namespace namespace) {
+    return !passedOnBy(namespace).equals(Lineage.NONE);
+  }
+
+  private List<Catalog.Entry> withVisible(List<Catalog.Entry> selected) {
+    return Stream.concat(selected.stream(), mongo.visibleCollections().stream())
+        .distinct()
+        .toList();
+  }
+
+  private List<Catalog.Entry> tracked(List<Catalog.Entry> all) {
+    return all.stream()
+        .filter(it -> selection.includes(it.namespace()) || isMasked(it.namespace()))
+        .toList();
+  }
+
+  /** Follows the renames up to now, since any of these collections may have come by one. */
+  private void lookAhead(List<Catalog.Entry> collections) {
     control.refresh();
-    // Whatever exists by now is covered by this look, which spares one for each collection.
-    List<Catalog.Entry> collections = mongo.collections(selection);
     long now = mongo.now();
     Optional<List<CatalogEvent>> events = CatalogEvent.between(mongo, selection, lookedUpTo, now);
     if (events.isEmpty()) {
@@ -117,20 +140,16 @@ public final class Masks {
       return;
     }
     control.refresh();
-    List<Catalog.Entry> collections = mongo.collections(selection);
     Doubts doubts = new Doubts(attempt);
     // One that is not selected may be one day, or be renamed to a name that is.
-    List<Catalog.Entry> all =
-        Stream.concat(collections.stream(), mongo.visibleCollections().stream())
-            .distinct()
-            .toList();
+    List<Catalog.Entry> all = withVisible(mongo.collections(selection));
     long now = mongo.now();
     List<CatalogEvent> meanwhile =
         CatalogEvent.between(mongo, selection, clusterTime, now)
             .orElseThrow(() -> new Restart("The oplog has rolled again."));
     doubts.raise(all, meanwhile.stream().map(CatalogEvent::namespace).toList());
     follow(meanwhile);
-    learn(collections);
+    learn(tracked(all));
     lookedUpTo = now;
   }
 
@@ -204,9 +223,7 @@ public final class Masks {
             events.stream().filter(event -> event.to() == null).map(CatalogEvent::namespace),
             control.all(Entries.TOPICS).values().stream()
                 .map(TopicEntry::namespace)
-                .filter(
-                    name ->
-                        !passedOnBy(name).equals(Lineage.NONE) && mongo.collection(name).isEmpty()))
+                .filter(name -> isMasked(name) && mongo.collection(name).isEmpty()))
         .toList();
   }
 

@@ -19,8 +19,8 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The offsets that Kafka has given one subtask's records. One that is not above all before it shows
- * that the partition has gone back. The producer's thread and the writer's both call it.
+ * The offsets that Kafka has given one subtask's records. One below the end at the last commit
+ * shows that the partition has gone back. The producer's thread and the writer's both call it.
  */
 final class Acknowledged {
   private final ControlTopic control;
@@ -28,6 +28,7 @@ final class Acknowledged {
   private final Map<Namespace, EndOffsets> atStart;
   private final Map<String, TopicEntry> topics = new HashMap<>();
   private final Map<TopicPartition, Long> ends = new HashMap<>();
+  private final Map<TopicPartition, Long> committedEnds = new HashMap<>();
   private final Set<String> written = new HashSet<>();
   private volatile @Nullable TopicEntry wentBack;
 
@@ -47,16 +48,20 @@ final class Acknowledged {
         && known.logId().equals(topic.logId())) {
       known
           .offsets()
-          .forEach((partition, end) -> ends.put(new TopicPartition(topic.topic(), partition), end));
+          .forEach(
+              (partition, end) ->
+                  committedEnds.put(new TopicPartition(topic.topic(), partition), end));
     }
   }
 
   synchronized void add(RecordMetadata record) {
-    if (record.hasOffset()) {
-      Long before =
-          ends.put(new TopicPartition(record.topic(), record.partition()), record.offset() + 1);
-      if (before != null && record.offset() < before && topics.containsKey(record.topic())) {
-        wentBack = topics.get(record.topic());
+    TopicEntry topic = topics.get(record.topic());
+    if (topic != null && record.hasOffset()) {
+      TopicPartition partition = new TopicPartition(record.topic(), record.partition());
+      // A batch that was sent again can be answered after a later one.
+      ends.merge(partition, record.offset() + 1, Math::max);
+      if (record.offset() < committedEnds.getOrDefault(partition, 0L)) {
+        wentBack = topic;
       }
     }
   }
@@ -72,9 +77,11 @@ final class Acknowledged {
 
   /** The ends of the topics that have been written since the last call. */
   synchronized List<Batch.Note<EndOffsets>> takeNotes() {
+    committedEnds.putAll(ends);
+    ends.clear();
     List<Batch.Note<EndOffsets>> notes =
         written.stream()
-            .map(name -> EndOffsets.of(requireNonNull(topics.get(name)), ends))
+            .map(name -> EndOffsets.of(requireNonNull(topics.get(name)), committedEnds))
             .map(it -> new Batch.Note<>(EndOffsets.ENTRIES, subtask + "/" + it.namespace(), it))
             .toList();
     written.clear();

@@ -37,25 +37,30 @@ final class ClickHouseChecks {
 
   private final Pipeline pipeline;
   private final ClickHouse clickHouse;
+  private final boolean forTheJob;
   private final List<Finding> findings = new ArrayList<>();
 
   /** Each as it would follow GRANT. */
   private final Set<String> privileges = new LinkedHashSet<>();
 
-  private ClickHouseChecks(Pipeline pipeline, ClickHouse clickHouse) {
+  private ClickHouseChecks(Pipeline pipeline, ClickHouse clickHouse, boolean forTheJob) {
+    this.forTheJob = forTheJob;
     this.pipeline = pipeline;
     this.clickHouse = clickHouse;
   }
 
   static List<Finding> run(
-      Pipeline pipeline, Map<Destination, List<Namespace>> tables, Duration timeout) {
+      Pipeline pipeline,
+      Map<Destination, List<Namespace>> tables,
+      Duration timeout,
+      boolean forTheJob) {
     List<String> endpoints = pipeline.sink().endpoints();
     Finding failure = null;
     try (ClickHouse clickHouse = new ClickHouse(pipeline.sink(), timeout)) {
       // Each failure moves the connection on to the next host.
       for (int tried = 0; failure == null || tried < endpoints.size(); tried++) {
         try {
-          return new ClickHouseChecks(pipeline, clickHouse).check(tables);
+          return new ClickHouseChecks(pipeline, clickHouse, forTheJob).check(tables);
         } catch (Refusal refusal) {
           failure =
               refusal.isWrongStatement()
@@ -140,13 +145,14 @@ final class ClickHouseChecks {
       table =
           hasDatabase ? new Catalog(clickHouse).describe(destination).table() : Optional.empty();
     } catch (MillraceException e) {
-      findings.add(Finding.failed(name, String.valueOf(e.getMessage()), ""));
+      Finding failed = Finding.failed(name, String.valueOf(e.getMessage()), "");
+      findings.add(e instanceof Catalog.UsersView ? ofOneTable(failed) : failed);
       return;
     }
     findings.addAll(TableChecks.of(destination, table, collections));
     table
-        .flatMap(TableChecks::prunedBeforeFinal)
-        .filter(it -> !findings.contains(it) && prunesBeforeFinal(table.orElseThrow()))
+        .flatMap(it -> TableChecks.prunedBeforeFinal(it, clickHouse))
+        .map(this::ofOneTable)
         .ifPresent(findings::add);
     if (table.filter(Table::isUsersOwn).isPresent()) {
       privileges.add(
@@ -173,12 +179,11 @@ final class ClickHouseChecks {
     }
   }
 
-  private boolean prunesBeforeFinal(Table table) {
-    return table.sortsByPartition()
-        || clickHouse
-            .rows(
-                "SELECT 1 FROM system.settings WHERE name = 'defer_partition_pruning_after_final' AND value = '1'")
-            .isEmpty();
+  /** The job starts all the same, and holds back only that table. */
+  private Finding ofOneTable(Finding finding) {
+    return forTheJob
+        ? Finding.warning(finding.subject(), finding.message(), finding.fix())
+        : finding;
   }
 
   private void checkSyntax(Destination destination) {

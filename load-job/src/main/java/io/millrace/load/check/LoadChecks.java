@@ -36,7 +36,7 @@ public final class LoadChecks {
   /** Also checks the tables of collections that have no topic yet. */
   public static List<Finding> run(Pipeline pipeline, Collection<Namespace> collections) {
     try {
-      List<Finding> findings = check(pipeline, collections);
+      List<Finding> findings = check(pipeline, collections, false);
       findings.add(1, KafkaChecks.registry(pipeline.kafka()));
       return findings;
     } catch (InterruptedException e) {
@@ -47,13 +47,14 @@ public final class LoadChecks {
   /** The checks that the job waits for. It takes schemas from the control topic. */
   public static List<Finding> withoutRegistry(Pipeline pipeline) {
     try {
-      return check(pipeline, List.of());
+      return check(pipeline, List.of(), true);
     } catch (InterruptedException e) {
       throw Background.unchecked(e);
     }
   }
 
-  private static List<Finding> check(Pipeline pipeline, Collection<Namespace> expected)
+  private static List<Finding> check(
+      Pipeline pipeline, Collection<Namespace> expected, boolean forTheJob)
       throws InterruptedException {
     List<Finding> findings = new ArrayList<>(List.of(KafkaChecks.brokers(pipeline.kafka())));
     Set<Namespace> collections = new TreeSet<>(expected);
@@ -78,7 +79,7 @@ public final class LoadChecks {
     Routing routing = new Routing(pipeline);
     Map<Destination, List<Namespace>> tables = routing.byTable(collections);
     routing.listed().forEach(table -> tables.putIfAbsent(table, List.of()));
-    findings.addAll(ClickHouseChecks.run(pipeline, tables, TIMEOUT));
+    findings.addAll(ClickHouseChecks.run(pipeline, tables, TIMEOUT, forTheJob));
     return findings;
   }
 }

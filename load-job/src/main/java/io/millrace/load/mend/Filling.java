@@ -37,7 +37,8 @@ final class Filling implements AutoCloseable {
     this.servers = servers;
     this.progress = progress;
     outlet =
-        new Feed.Outlet(table.destination(), table.storage(), table.token(), 0, new Feed.LastRow());
+        new Feed.Outlet(
+            table.destination(), table.storage(), table.token(), 0, new Feed.LastRow(false));
 
     Reporter.Part part = new Reporter.Part(Pipeline.Side.LOAD, "replay", 0, 1);
     loader =

@@ -3,12 +3,15 @@ package io.millrace.load.mend;
 import io.millrace.load.Servers;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.Refusal;
+import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.table.Ddl;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.Tables;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.pipeline.TableName;
 import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -71,17 +74,33 @@ public final class Rekey {
               .formatted(old.destination().name(), old.partitionKey()));
     }
     Exchange exchange = new Exchange(servers, fresh);
-    if (old.hasReplicas()) {
-      clickHouse.execute(Ddl.syncReplica(old.storage()));
-    }
     try {
-      clickHouse.execute(Ddl.copyLiveRows(old, scratch));
+      copyRows(clickHouse, old, scratch);
     } catch (Refusal refusal) {
       if (refusal.isMissingTable() || refusal.isMissingColumn()) {
         throw Tables.replaced(old.destination());
       }
-      throw refusal;
+      // Trying again at once would keep the disk full, and other tables from their turn.
+      dropLeftover(servers, old);
+      throw new MillraceException(
+          "%s needs another sorting key, and ClickHouse refuses to copy it: %s. Load tries again."
+              .formatted(old.destination().name(), refusal.getMessage()));
     }
     return exchange;
+  }
+
+  /** The old table is dropped next, so the copy has to outlast a power failure. */
+  private static void copyRows(ClickHouse clickHouse, Table old, TableName scratch) {
+    if (old.hasReplicas()) {
+      clickHouse.execute(Ddl.syncReplica(old.storage()));
+    }
+    List<String> syncs =
+        Stream.of("fsync_after_insert", "fsync_part_directory")
+            .filter(it -> !old.hasReplicas() && !old.engine().contains(it))
+            .toList();
+    String alter = "ALTER TABLE " + Sql.name(scratch);
+    syncs.forEach(setting -> clickHouse.execute(alter + " MODIFY SETTING " + setting + " = 1"));
+    clickHouse.execute(Ddl.copyLiveRows(old, scratch));
+    syncs.forEach(setting -> clickHouse.execute(alter + " RESET SETTING " + setting));
   }
 }

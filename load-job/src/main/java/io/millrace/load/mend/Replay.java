@@ -149,7 +149,7 @@ public final class Replay {
     List<TopicEntry> topics = topics();
     List<Shape.Document> shapes = servers.shapesOf(topics);
     old.ifPresent(table -> requireReplaceable(table, topics));
-    TableName rebuild = clearRebuildTable(old);
+    TableName rebuild = clearRebuildTable();
     Tables tables = servers.tables();
     servers
         .patience()
@@ -187,13 +187,10 @@ public final class Replay {
   }
 
   /** Drops what a killed replay has left, and returns a name that is free. */
-  private TableName clearRebuildTable(Optional<Table> old) {
+  private TableName clearRebuildTable() {
     TableName spare = destination.scratch("rebuild");
     servers.execute(ddl.drop(spare));
-    // A copy that the user has made of the live table has its stamp too.
-    if (describe(destination.rebuild())
-        .filter(it -> it.isUsersOwn() || old.map(Table::token).equals(Optional.of(it.token())))
-        .isPresent()) {
+    if (describe(destination.rebuild()).filter(it -> !it.isLeftByAReplay()).isPresent()) {
       return spare;
     }
     servers.execute(ddl.drop(destination.rebuild()));

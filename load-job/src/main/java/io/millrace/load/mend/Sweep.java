@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.load.Destination;
 import io.millrace.load.Servers;
 import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnBuffer;
 import io.millrace.load.column.Transcoder;
@@ -177,6 +178,7 @@ public final class Sweep {
             + Names.digest(topic.topic() + table.storage()).substring(0, 12);
     String database = table.storage().database();
     Ddl local = new Ddl(null);
+    ServerRun server = ServerRun.of(clickHouse);
     // A sweep that was killed has left its scratch table. One that is running starts again.
     for (JsonNode left :
         clickHouse.rows(
@@ -207,6 +209,8 @@ public final class Sweep {
             .path("n")
             .asLong();
     if (count > 0) {
+      // A key that a power failure has taken from the scratch table would pass for a deleted one.
+      server.require(ServerRun.of(clickHouse));
       clickHouse.execute(
           new Markers(table).mark(source + " AND (_id, _id_type, _version) IN (" + absent + ")")
               + inOrder);

@@ -25,11 +25,17 @@ public record Feed(TopicEntry topic, List<Outlet> outlets) {
     /** An id can be nearly as large as its document, and this one goes into checkpoints. */
     private static final int MAX_KEY_BYTES = 1024;
 
+    private final boolean takesEarlierRows;
     private byte @Nullable [] key;
     private long version;
 
-    void set(Event event) {
-      if (event.key().length <= MAX_KEY_BYTES) {
+    /** With {@code takesEarlierRows}, a record that the table already has counts too. */
+    public LastRow(boolean takesEarlierRows) {
+      this.takesEarlierRows = takesEarlierRows;
+    }
+
+    void set(Event event, boolean earlier) {
+      if (event.key().length <= MAX_KEY_BYTES && (takesEarlierRows || !earlier)) {
         key = event.key();
         version = event.version();
       }

@@ -153,13 +153,15 @@ public final class Loader implements AutoCloseable {
       }
       for (int i = 0; i < open.length; i++) {
         Feed.Outlet outlet = feed.outlets().get(i);
-        long bytes = record.offset() < outlet.fromOffset() ? 0 : open[i].write(event);
+        boolean earlier = record.offset() < outlet.fromOffset();
+        if (!open[i].hasRowFor(event)) {
+          continue;
+        }
+        long bytes = earlier ? 0 : open[i].write(event);
         if (bytes < 0) {
           return false;
         }
-        if (bytes > 0) {
-          outlet.lastRow().set(event);
-        }
+        outlet.lastRow().set(event, earlier);
         openBytes += bytes;
       }
       return true;

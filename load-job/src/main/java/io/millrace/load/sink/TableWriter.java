@@ -109,16 +109,21 @@ final class TableWriter {
     }
 
     /**
-     * Adds the event's row, if it has one in this table. A delete comes as an event and then a
-     * tombstone: history keeps the first, and a mirror acts on the second, which compaction keeps.
+     * A delete comes as an event and then a tombstone: history keeps the first, and a mirror acts
+     * on the second, which compaction keeps.
+     */
+    boolean hasRowFor(Event event) {
+      return event.op() == null ? appliesDeletes : event.op() != Op.DELETE || history;
+    }
+
+    /**
+     * Adds the event's row.
      *
      * @return the bytes that the batch grew by, or -1 if the event is not of this schema
      */
     @SuppressWarnings("ReferenceEquality") // A layout is replaced as a whole, and slow to compare.
     long write(Event event) {
-      if (event.op() == null ? !appliesDeletes : event.op() == Op.DELETE && !history) {
-        return 0;
-      }
+
       if (plannedFor != layout) {
         plannedFor = layout;
         plan = new RowPlan(layout, shape, collection, figures::misfit);

@@ -7,6 +7,7 @@ import io.millrace.load.sink.Feed;
 import io.millrace.schemas.kafka.LastRecord;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,13 +16,10 @@ import org.jspecify.annotations.Nullable;
  * @param topicId the topic's {@link TopicEntry#logId}, since offsets mean nothing under another
  * @param marks by routed name
  * @param last the last record that was read
- * @param rewoundAtMillis when a table was last found to have gone so far back that it needs a sweep
  */
-record Bookmark(
-    String topicId,
-    Map<String, Mark> marks,
-    @Nullable LastRecord last,
-    @Nullable Long rewoundAtMillis) {
+record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord last) {
+  /** Enough to pass the markers of a few transactions. */
+  private static final int OFFSETS_TO_FIND_A_ROW = 16;
 
   /** The next offset that one incarnation of a table needs. Format 1 has no receipts. */
   record Mark(String token, long offset, @Nullable Receipts receipts) {
@@ -56,6 +54,10 @@ record Bookmark(
           had.upTo(from, server, tableId).refilled(server, tableId, nowMillis));
     }
 
+    private boolean lacksAReceipt() {
+      return offset > 0 && (receipts == null || receipts.latest() == null);
+    }
+
     /** Whether the tombstones since that offset may have expired, for all that is known. */
     private boolean isFarAheadOf(long from) {
       return from == 0 ? offset > 0 : receipts != null && from < receipts.settledOffset();
@@ -70,7 +72,7 @@ record Bookmark(
   /** The bookmark for the tables as they are now. */
   Bookmark reconcile(Opening opening, int partition, Trust trust, long nowMillis) {
     Map<String, Mark> now = new LinkedHashMap<>();
-    Long rewound = rewoundAtMillis;
+
     for (Opening.Target target : opening.targets()) {
       ServerRun server = target.rows().tableId().isEmpty() ? null : opening.server();
       long filled = target.filled().getOrDefault(partition, 0L);
@@ -80,11 +82,31 @@ record Bookmark(
               ? new Mark(target.token(), filled, Receipts.none(server, target.rows().tableId()))
               : old.reconcile(target, filled, server, trust, nowMillis);
       now.put(target.name(), mark);
-      if (old != null && old.isFarAheadOf(mark.offset)) {
-        rewound = nowMillis;
-      }
     }
-    return new Bookmark(topicId, now, last, rewound);
+    return new Bookmark(topicId, now, last);
+  }
+
+  /**
+   * Whether some table has gone back so far, to come to the other bookmark, that it needs a sweep.
+   */
+  boolean isFarAheadOf(Bookmark other) {
+    return other.marks.entrySet().stream()
+        .anyMatch(
+            now ->
+                Optional.ofNullable(marks.get(now.getKey()))
+                    .filter(it -> it.isFarAheadOf(now.getValue().offset))
+                    .isPresent());
+  }
+
+  /** Whether each table still has what it was given. */
+  boolean holds(Opening opening, Trust trust) {
+    return opening.targets().stream()
+        .allMatch(
+            target -> {
+              Mark mark = requireNonNull(marks.get(target.name()));
+              return trust.offsetOf(target, requireNonNull(mark.receipts), mark.offset)
+                  == mark.offset;
+            });
   }
 
   /**
@@ -103,7 +125,7 @@ record Bookmark(
               .orElse(had);
       advanced.put(name, new Mark(mark.token, Math.max(mark.offset, offset), receipts));
     }
-    return new Bookmark(topicId, advanced, read, rewoundAtMillis);
+    return new Bookmark(topicId, advanced, read);
   }
 
   boolean hasUnsettledRows() {
@@ -114,6 +136,17 @@ record Bookmark(
   /** Where reading starts: at the table that is furthest behind. */
   long start() {
     return marks.values().stream().mapToLong(Mark::offset).min().orElse(0);
+  }
+
+  /**
+   * Where reading starts so as to meet the last record again, and a row for each table that has no
+   * receipt.
+   */
+  long firstNeeded() {
+    long first =
+        start()
+            - (marks.values().stream().anyMatch(Mark::lacksAReceipt) ? OFFSETS_TO_FIND_A_ROW : 0);
+    return last == null ? first : Math.min(first, last.offset());
   }
 
   /** The offset after the last record that has been read. */
@@ -128,13 +161,15 @@ record Bookmark(
         opening.topic(),
         opening.targets().stream()
             .map(
-                target ->
-                    new Feed.Outlet(
-                        target.destination(),
-                        target.rows().storage(),
-                        target.token(),
-                        requireNonNull(marks.get(target.name())).offset,
-                        new Feed.LastRow()))
+                target -> {
+                  Mark mark = requireNonNull(marks.get(target.name()));
+                  return new Feed.Outlet(
+                      target.destination(),
+                      target.rows().storage(),
+                      target.token(),
+                      mark.offset,
+                      new Feed.LastRow(mark.lacksAReceipt()));
+                })
             .toList());
   }
 }

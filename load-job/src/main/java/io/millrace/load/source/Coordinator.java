@@ -17,7 +17,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.api.connector.source.SplitsAssignment;
@@ -161,17 +160,6 @@ final class Coordinator implements SplitEnumerator<KafkaPartitionSplit, LoadStat
     told.remove(reader);
     restarts.failed(reader, System.currentTimeMillis());
     splits.forEach(split -> unassigned.add((LoadSplit) split));
-  }
-
-  @Override
-  public void handleSourceEvent(int reader, SourceEvent event) {
-    Rewound rewound = (Rewound) event;
-    watches.computeIfPresent(
-        rewound.collection(),
-        (unused, watch) ->
-            watch.topicId().equals(rewound.logId())
-                ? watch.rewound(rewound.atMillis(), System.currentTimeMillis())
-                : watch);
   }
 
   @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.sink.Delivery;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -143,9 +144,8 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
     Bookmark bookmark =
         saved.reconcile(
             opening, split.getPartition(), checks.trust(opening), System.currentTimeMillis());
-    if (bookmark.rewoundAtMillis() != null) {
-      context.sendSourceEventToCoordinator(
-          new Rewound(collection, bookmark.topicId(), bookmark.rewoundAtMillis()));
+    if (saved.isFarAheadOf(bookmark)) {
+      checks.tableWentFarBack(opening.topic());
     }
     started.add(collection);
     return split.with(bookmark).fromLastRecord(extent);
@@ -158,8 +158,20 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
     // Otherwise the checkpoint could vouch for rows that an earlier process took with it.
     unconfirmed.addAll(unconfirmedServers());
     unconfirmed.forEach(checks::requireServer);
+    auditTables();
     waiting.values().forEach(splits::addAll);
     return splits;
+  }
+
+  /**
+   * Busy partitions' receipts are soon replaced. Idle ones can take turns, however many there are.
+   */
+  private void auditTables() {
+    long now = System.currentTimeMillis();
+    reading.stream().filter(PartitionState::isBusy).forEach(it -> it.auditIfDue(now));
+    reading.stream()
+        .min(Comparator.comparingLong(PartitionState::auditedAtMillis))
+        .ifPresent(it -> it.auditIfDue(now));
   }
 
   private Set<ServerRun> unconfirmedServers() {

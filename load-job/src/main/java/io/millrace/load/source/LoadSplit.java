@@ -1,7 +1,6 @@
 package io.millrace.load.source;
 
 import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.kafka.LastRecord;
 import java.util.Map;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
@@ -32,8 +31,7 @@ final class LoadSplit extends KafkaPartitionSplit {
    * one.
    */
   LoadSplit fromLastRecord(RestoreChecks.Extent extent) {
-    LastRecord last = stored.bookmark.last();
-    long wanted = Math.min(getStartingOffset(), last == null ? Long.MAX_VALUE : last.offset());
+    long wanted = stored.bookmark.firstNeeded();
     return new LoadSplit(stored, Math.max(extent.start(), Math.min(wanted, extent.end())));
   }
 
@@ -43,7 +41,7 @@ final class LoadSplit extends KafkaPartitionSplit {
             topic.namespace().toString(),
             topic.topic(),
             partition,
-            new Bookmark(topic.logId(), Map.of(), null, null)));
+            new Bookmark(topic.logId(), Map.of(), null)));
   }
 
   LoadSplit with(Bookmark bookmark) {

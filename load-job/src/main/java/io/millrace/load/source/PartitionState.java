@@ -3,6 +3,7 @@ package io.millrace.load.source;
 import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.sink.Delivery;
 import io.millrace.load.sink.Feed;
+import io.millrace.schemas.Restart;
 import io.millrace.schemas.kafka.LastRecord;
 import java.util.Optional;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplitState;
@@ -11,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A split that is being read. It notices a partition whose offsets have been used again. */
 final class PartitionState extends KafkaPartitionSplitState {
+  /** Less than a receipt is kept for. */
+  private static final long AUDIT_EVERY_MILLIS = Receipts.SETTLE_MILLIS * 3 / 4;
+
   private final Opening opening;
   private final Feed feed;
   private final RestoreChecks checks;
@@ -21,6 +25,7 @@ final class PartitionState extends KafkaPartitionSplitState {
 
   private long timestampMillis;
   private boolean hasRead;
+  private long auditedAtMillis = System.currentTimeMillis();
 
   PartitionState(LoadSplit split, Opening opening, RestoreChecks checks) {
     super(split);
@@ -61,9 +66,26 @@ final class PartitionState extends KafkaPartitionSplitState {
     return split;
   }
 
+  boolean isBusy() {
+    return split.stored.bookmark().hasUnsettledRows();
+  }
+
+  long auditedAtMillis() {
+    return auditedAtMillis;
+  }
+
+  /** Throws if a table has lost rows, as when a backup is restored into it with no restart. */
+  void auditIfDue(long nowMillis) {
+    if (nowMillis - auditedAtMillis >= AUDIT_EVERY_MILLIS) {
+      auditedAtMillis = nowMillis;
+      if (!split.stored.bookmark().holds(opening, checks.trust(opening))) {
+        throw new Restart("A table of " + opening.topic().namespace() + " has gone back.");
+      }
+    }
+  }
+
   /** The server that has to be running still for the last checkpoint's receipts to hold. */
   Optional<ServerRun> unconfirmedServer() {
-    return Optional.ofNullable(opening.server())
-        .filter(unused -> split.stored.bookmark().hasUnsettledRows());
+    return Optional.ofNullable(opening.server()).filter(unused -> isBusy());
   }
 }

@@ -2,6 +2,7 @@ package io.millrace.load.source;
 
 import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.load.table.RowLookup;
+import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -90,18 +91,26 @@ record Receipts(
     if (areFromBefore(now, table.tableId())) {
       // A power failure can take any recent insert and leave a later one. Inserts may also have
       // reached this server before load knew that it was another, and those prove nothing.
-      if (settled == null
-          || Stream.of(latest, settling, settled)
-              .filter(Objects::nonNull)
-              .distinct()
-              .noneMatch(it -> lookup.has(it, true))) {
+      if (settled == null || oldestFirst().stream().noneMatch(it -> lookup.has(it, true))) {
         return 0;
       }
       return settling == null ? loaded : settled.offset();
     }
-    if (latest == null || !table.lasting() || lookup.has(latest, false)) {
+    if (!table.lasting()) {
       return loaded;
     }
-    return settled != null && lookup.has(settled, false) ? settled.offset() : 0;
+    // Oldest first: load may have gone on inserting into a table that was put back under it.
+    long trusted = 0;
+    for (Receipt receipt : oldestFirst()) {
+      if (!lookup.has(receipt, false)) {
+        return trusted;
+      }
+      trusted = receipt.equals(settled) ? receipt.offset() : trusted;
+    }
+    return loaded;
+  }
+
+  List<Receipt> oldestFirst() {
+    return Stream.of(settled, settling, latest).filter(Objects::nonNull).distinct().toList();
   }
 }

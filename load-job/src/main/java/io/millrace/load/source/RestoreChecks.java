@@ -56,10 +56,8 @@ final class RestoreChecks implements AutoCloseable {
       Receipts.Lookup lookup =
           (receipt, fromBefore) -> has(opening.topic(), target, receipt, fromBefore ? loaded : -1);
       if (!rows.replacing()) {
-        Receipts.Receipt latest = receipts.latest();
-        if (latest != null
-            && receipts.areFromBefore(opening.server(), rows.tableId())
-            && !lookup.has(latest, true)) {
+        if (receipts.areFromBefore(opening.server(), rows.tableId())
+            && !receipts.oldestFirst().stream().allMatch(it -> lookup.has(it, true))) {
           reportLoss(opening.topic(), target);
         }
         return loaded;
@@ -74,6 +72,11 @@ final class RestoreChecks implements AutoCloseable {
       }
       return trusted;
     };
+  }
+
+  /** Books a sweep. That is in Kafka before the first row is, which would hide the need for it. */
+  void tableWentFarBack(TopicEntry topic) {
+    servers().control().put(Entries.REWINDS, topic.namespace(), System.currentTimeMillis());
   }
 
   /** Throws if the process that has acknowledged rows is no longer the one that answers. */
@@ -128,7 +131,7 @@ final class RestoreChecks implements AutoCloseable {
     }
   }
 
-  /** A table that cannot be asked is taken at its word. */
+  /** A table that may not be asked is loaded again, unless that would repeat its rows. */
   private boolean has(
       TopicEntry topic, Opening.Target target, Receipts.Receipt receipt, long beforeOffset) {
     long toVersion =
@@ -140,13 +143,13 @@ final class RestoreChecks implements AutoCloseable {
     } catch (MillraceException mayOnlyInsert) {
       LOG.warn(
           "Cannot tell whether {} has lost rows: {}", target.name(), mayOnlyInsert.getMessage());
-      return true;
+      return !target.rows().replacing();
     }
   }
 
   private void reportLoss(TopicEntry topic, Opening.Target target) {
     String gap =
-        "%s lacked its last row at %s, after a restart or a restore of ClickHouse. It does not replace rows, so load cannot fill it in: empty it and run `millrace replay`."
+        "%s lacked some of its last rows at %s, after a restart or a restore of ClickHouse. It does not replace rows, so load cannot fill it in: empty it and run `millrace replay`."
             .formatted(target.name(), Instant.now().truncatedTo(ChronoUnit.SECONDS));
     LOG.warn("{}", gap);
     servers().control().put(Entries.GAPS, topic.namespace(), gap);

@@ -6,6 +6,7 @@ import io.millrace.load.mend.Sweep;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.Patience;
 import io.millrace.schemas.Restart;
+import io.millrace.schemas.control.Entries;
 import io.millrace.schemas.control.Reporter;
 import java.util.HashMap;
 import java.util.List;
@@ -43,7 +44,14 @@ final class Sweeper {
     failures.keySet().retainAll(openings.keySet());
     openings.forEach(
         (collection, opening) -> {
-          Watch due = watches.get(collection);
+          Optional<Long> rewound = servers.control().get(Entries.REWINDS, collection);
+          Watch due =
+              watches.computeIfPresent(
+                  collection,
+                  (unused, watch) ->
+                      rewound
+                          .map(at -> watch.rewound(at, System.currentTimeMillis()))
+                          .orElse(watch));
           if (due == null || !due.topicId().equals(opening.topic().logId())) {
             return;
           }

@@ -2,6 +2,7 @@ package io.millrace.load.source;
 
 import io.millrace.load.clickhouse.ServerRun;
 import io.millrace.schemas.control.TopicEntry;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param loadedUpToMillis the tables have every record that was written before this time
  * @param sweepAfterMillis a sweep is due once they are loaded up to this time; 0 if none is
  * @param tables the routed names that the topic has been feeding; a savepoint may lack them
- * @param rewoundAtMillis the last {@link Bookmark#rewoundAtMillis} that has been acted on
+ * @param rewoundAtMillis the last entry of {@link Entries#REWINDS} that has been acted on
  * @param markedUnder the server that took the last sweep's markers, if it wrote any
  */
 record Watch(
@@ -54,7 +55,7 @@ record Watch(
 
   /** The watch once a table has gone back, to a time whose tombstones may have expired. */
   Watch rewound(long atMillis, long nowMillis) {
-    return rewoundAtMillis != null && rewoundAtMillis >= atMillis
+    return Objects.equals(rewoundAtMillis, atMillis)
         ? this
         : new Watch(topicId, loadedUpToMillis, nowMillis, tables, atMillis, markedUnder);
   }

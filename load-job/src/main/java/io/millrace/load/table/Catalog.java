@@ -26,6 +26,17 @@ public final class Catalog {
    */
   public record Found(Optional<Table> table, List<Column> view) {}
 
+  /** A routed name is a view that the user has made or edited. */
+  public static final class UsersView extends MillraceException {
+    private static final long serialVersionUID = 1L;
+
+    private UsersView(TableName name) {
+      super(
+          name
+              + " is a view that Millrace did not make, so load leaves it alone. Rename it, or route to another name.");
+    }
+  }
+
   private record Entry(JsonNode table, List<Column> columns, @Nullable Stamp stamp) {
     String text(String property) {
       return table.path(property).asText();
@@ -68,9 +79,7 @@ public final class Catalog {
     }
     boolean view = routed != null && routed.text("engine").equals("View");
     if (routed != null && view && !Ddl.isOurView(routed.text("as_select"), destination)) {
-      throw new MillraceException(
-          "%s is a view that Millrace did not make, so load leaves it alone. Rename it, or route to another name."
-              .formatted(name));
+      throw new UsersView(name);
     }
     if (routed != null && !view) {
       throw new MillraceException(

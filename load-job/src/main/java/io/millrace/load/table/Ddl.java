@@ -286,6 +286,10 @@ public record Ddl(@Nullable String cluster) {
             .formatted(PAUSE, untilSeconds));
   }
 
+  static boolean hasBeenPaused(String definition) {
+    return definition.contains("CONSTRAINT " + PAUSE + " ");
+  }
+
   /** Whether an insert was refused because of {@link #pause}. */
   public static boolean isPause(Refusal refusal) {
     return refusal.detail().startsWith("Constraint `" + PAUSE + "`");

@@ -67,6 +67,14 @@ public record Table(
     return Sql.head(engine).endsWith("ReplacingMergeTree");
   }
 
+  /**
+   * Whether a replay was filling it, or had just replaced it. A copy that the user has made of a
+   * live table has a stamp too, but has been fed and never held.
+   */
+  public boolean isLeftByAReplay() {
+    return stamp != null && (stamp.generations() == null || Ddl.hasBeenPaused(definition));
+  }
+
   /** Whether other servers hold it too, so that one's restart loses nothing. */
   public boolean hasReplicas() {
     return engine.startsWith("Replicated") || engine.startsWith("Shared");

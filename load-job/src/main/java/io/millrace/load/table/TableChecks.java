@@ -3,6 +3,7 @@ package io.millrace.load.table;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.load.Destination;
+import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnType;
 import io.millrace.schemas.Finding;
@@ -68,8 +69,11 @@ public final class TableChecks {
 
   /** Throws if load must not write to the table. */
   public static void requireUsable(Table table) {
-    Optional<Finding> refusal = refusal(table);
-    if (refusal.isPresent()) {
+    require(refusal(table));
+  }
+
+  static void require(Optional<Finding> refusal) {
+    if (refusal.filter(it -> it.level() == Finding.Level.FAILED).isPresent()) {
       Finding why = refusal.get();
       throw new MillraceException(why.subject() + ": " + why.message() + " " + why.fix());
     }
@@ -102,13 +106,7 @@ public final class TableChecks {
               "Either add `deletes: ignore` to its route, or move to a table that can:\n"
                   + markedCopy(table)));
     }
-    if (table.sortsByPartition()) {
-      Optional<Finding> pruned =
-          prunedBeforeFinal(table).filter(it -> it.level() == Finding.Level.FAILED);
-      if (pruned.isPresent()) {
-        return pruned;
-      }
-    }
+
     if (table.isUsersOwn()) {
       Set<String> columns = table.columns().stream().map(Column::name).collect(Collectors.toSet());
       return file.columns().keySet().stream()
@@ -124,12 +122,14 @@ public final class TableChecks {
     return Optional.empty();
   }
 
-  /**
-   * What a filter does to the user's own table, on a server that prunes it before {@code FINAL}.
-   */
-  public static Optional<Finding> prunedBeforeFinal(Table table) {
+  /** What a filter does to the user's own table, if this server prunes it before {@code FINAL}. */
+  public static Optional<Finding> prunedBeforeFinal(Table table, ClickHouse clickHouse) {
     String columns = String.join(", ", table.unsortedPartitionColumns());
-    if (!table.isUsersOwn() || columns.isEmpty()) {
+    String defers =
+        "SELECT 1 FROM system.settings WHERE name = 'defer_partition_pruning_after_final' AND value = '1'";
+    if (!table.isUsersOwn()
+        || columns.isEmpty()
+        || (!table.sortsByPartition() && !clickHouse.rows(defers).isEmpty())) {
       return Optional.empty();
     }
     return Optional.of(
@@ -183,7 +183,7 @@ public final class TableChecks {
     }
     warn.accept(
         table.isReplacing()
-            ? "This is your own table: it keeps only the fields it has columns for, and shows each row once only under FINAL."
+            ? "This is your own table: it keeps only the fields it has columns for, shows each row once only under FINAL, and keeps a row whose delete Kafka has lost or expired."
             : "This is your own table: it keeps only the fields it has columns for, and gets another row for each update, and for each record that is read again after a crash.",
         "For an exact copy, route to a name that does not exist yet.");
     if (!table.isReplacing()

@@ -117,6 +117,7 @@ public final class Tables {
             .table()
             .orElseThrow(() -> new IllegalStateException(destination.name() + " has gone"));
     TableChecks.requireUsable(table);
+    TableChecks.require(TableChecks.prunedBeforeFinal(table, clickHouse));
     return settle(found, shapes);
   }
 

@@ -90,8 +90,7 @@ class StateTest {
   @Test
   void usersTableKeepsThePlaceThatWasStoredWithoutItsId() {
     Destination destination = new Destination(new TableName("ods", "a"), Route.Options.DEFAULT);
-    Bookmark stored =
-        new Bookmark("T1", Map.of("ods.a", new Bookmark.Mark("own", 50, null)), null, null);
+    Bookmark stored = new Bookmark("T1", Map.of("ods.a", new Bookmark.Mark("own", 50, null)), null);
 
     assertThat(
             startsOf(
@@ -126,9 +125,11 @@ class StateTest {
   void tableThatHasLostEverythingIsSweptOnce() throws IOException {
     Opening opening = new Opening(TOPIC, List.of(target("a", "a1", Map.of())), null);
 
-    assertThat(stored().reconcile(opening, 1, ALL, 7).rewoundAtMillis()).isNull();
-    assertThat(stored().reconcile(opening, 1, (target, receipts, loaded) -> 0, 7).rewoundAtMillis())
-        .isEqualTo(7);
+    assertThat(stored().isFarAheadOf(stored().reconcile(opening, 1, ALL, 7))).isFalse();
+    assertThat(
+            stored()
+                .isFarAheadOf(stored().reconcile(opening, 1, (target, receipts, loaded) -> 0, 7)))
+        .isTrue();
     Watch due = watch().rewound(7, 900);
     assertThat(due.needsSweep()).isTrue();
     assertThat(due.swept(due).rewound(7, 950).needsSweep()).isFalse();

@@ -35,6 +35,11 @@ public record Entries<T>(String prefix, Class<T> type) {
   /** By collection: something that stays true across restarts, such as a gap in its history. */
   public static final Entries<String> GAPS = new Entries<>("gap", String.class);
 
+  /**
+   * By collection: when load last found that a table had gone so far back that it needs a sweep.
+   */
+  public static final Entries<Long> REWINDS = new Entries<>("rewind", Long.class);
+
   /** Why a job failed, and when. */
   public record Failure(long atMillis, String message) {}
 

@@ -274,7 +274,11 @@ public final class Pipeline implements AutoCloseable {
           pulse.insert("{_id: " + ++pulses + "}");
           assertThat(pulse.topic().events())
               .as("streamed writes to " + PULSE)
-              .anyMatch(event -> event.op().equals("c") && Integer.parseInt(event.id()) >= first);
+              .anyMatch(
+                  event ->
+                      event.op().equals("c")
+                          && event.idType().equals("number")
+                          && Integer.parseInt(event.id()) >= first);
         });
   }
 

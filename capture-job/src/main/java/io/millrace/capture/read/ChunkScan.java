@@ -76,9 +76,10 @@ public final class ChunkScan {
               // After a failure the next try starts a new cursor.
               cursor = null;
               if (used != null) {
-                List<RawBsonDocument> documents = Reads.nextBatch(used);
+                List<RawBsonDocument> documents =
+                    isCursorFresh() ? Reads.nextBatch(used) : List.of();
                 // Judged afterwards, since the time can pass during the call.
-                if (System.nanoTime() - openedAtNanos < MAX_CURSOR_AGE.toNanos()) {
+                if (isCursorFresh()) {
                   cursor = used;
                   return documents;
                 }
@@ -87,8 +88,7 @@ public final class ChunkScan {
               openedAtNanos = System.nanoTime();
               MongoCursor<RawBsonDocument> open = open();
               List<RawBsonDocument> documents = Reads.nextBatch(open);
-              // The last document again is no progress, and this may be all that a cursor gives in
-              // time.
+              // The last document again is no progress, and this cursor may get no other turn.
               if (documents.size() == 1 && used != null) {
                 documents.addAll(Reads.nextBatch(open));
               }
@@ -96,6 +96,10 @@ public final class ChunkScan {
               ended = open.getServerCursor() == null;
               return documents;
             });
+  }
+
+  private boolean isCursorFresh() {
+    return System.nanoTime() - openedAtNanos < MAX_CURSOR_AGE.toNanos();
   }
 
   private MongoCursor<RawBsonDocument> open() {

@@ -10,6 +10,7 @@
 
   <modules>
     <module>schemas</module>
+    <module>runtime</module>
     <module>capture-job</module>
     <module>load-job</module>
     <module>compose</module>
@@ -54,6 +55,11 @@
       <dependency>
         <groupId>io.millrace</groupId>
         <artifactId>schemas</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.millrace</groupId>
+        <artifactId>runtime</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

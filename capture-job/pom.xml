@@ -12,7 +12,7 @@
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>
-      <artifactId>schemas</artifactId>
+      <artifactId>runtime</artifactId>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>

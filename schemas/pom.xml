@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>schemas</artifactId>
-  <description>What both jobs agree on: the pipeline file, the event format, the type rules.</description>
+  <description>What both jobs agree on, with no I/O: names, the type rules, the event format.</description>
 
   <dependencies>
     <dependency>
@@ -23,22 +23,8 @@
       <artifactId>kafka-clients</artifactId>
     </dependency>
     <dependency>
-      <groupId>at.yawk.lz4</groupId>
-      <artifactId>lz4-java</artifactId>
-      <scope>runtime</scope>
-    </dependency>
-    <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.snakeyaml</groupId>
-      <artifactId>snakeyaml-engine</artifactId>
-      <version>2.10</version>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
     </dependency>
     <dependency>
       <groupId>io.apicurio</groupId>

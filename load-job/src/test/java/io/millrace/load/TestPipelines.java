@@ -1,7 +1,7 @@
 package io.millrace.load;
 
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.PipelineFile;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.PipelineFile;
 import java.util.Map;
 import java.util.Set;
 

@@ -1,7 +1,7 @@
 package io.millrace.ops;
 
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Namespace;
+import io.millrace.schemas.names.Namespace;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 

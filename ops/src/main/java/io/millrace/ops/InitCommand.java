@@ -4,12 +4,12 @@ import static java.nio.file.StandardOpenOption.CREATE_NEW;
 
 import com.mongodb.ConnectionString;
 import com.mongodb.MongoException;
-import io.millrace.capture.mongo.Catalog;
+import io.millrace.capture.mongo.MongoCatalog;
 import io.millrace.ops.console.Launcher;
 import io.millrace.ops.init.Databases;
 import io.millrace.ops.init.FirstFile;
+import io.millrace.runtime.config.Selection;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.pipeline.Selection;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -82,14 +82,15 @@ final class InitCommand implements Runnable {
           spec.commandLine(), file + " exists, and init never overwrites. Name another FILE.");
     }
     for (String name : databases) {
-      if (!Catalog.isDatabaseName(name)
+      if (!MongoCatalog.isDatabaseName(name)
           || !new Selection(List.of(), List.of()).includesDatabase(name)) {
         throw new ParameterException(
             spec.commandLine(),
             "--database %s is not a database that can be captured.".formatted(name));
       }
     }
-    SortedMap<String, List<String>> collections = Databases.survey(connectionString(), databases);
+    SortedMap<String, List<String>> collections =
+        Databases.inference(connectionString(), databases);
     FirstFile first = new FirstFile(uri, collections, kafka, registry, clickhouse);
     try {
       Files.writeString(file, first.text(), CREATE_NEW);

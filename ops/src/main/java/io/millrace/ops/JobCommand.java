@@ -5,7 +5,7 @@ import io.millrace.load.LoadJob;
 import io.millrace.ops.embedded.EmbeddedFlink;
 import io.millrace.ops.embedded.EmbeddedJob;
 import io.millrace.ops.embedded.StopSignal;
-import io.millrace.schemas.pipeline.Pipeline.Side;
+import io.millrace.runtime.config.Pipeline.Side;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;

@@ -1,8 +1,8 @@
 package io.millrace.ops;
 
 import io.millrace.compose.StackException;
+import io.millrace.runtime.config.PipelineFileException;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.pipeline.PipelineFileException;
 import java.io.PrintWriter;
 import org.apache.logging.log4j.LogManager;
 import picocli.CommandLine;

@@ -1,8 +1,8 @@
 package io.millrace.ops;
 
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Pipeline.Side;
-import io.millrace.schemas.pipeline.PipelineFile;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Pipeline.Side;
+import io.millrace.runtime.config.PipelineFile;
 import java.util.Set;
 import picocli.CommandLine.Parameters;
 

@@ -1,6 +1,8 @@
 package io.millrace.ops;
 
+import io.millrace.runtime.retry.Timer;
 import java.io.PrintStream;
+import java.time.Duration;
 
 /** One line that is redrawn on a terminal. Elsewhere, a new line every few seconds. */
 final class ProgressBar {
@@ -14,7 +16,8 @@ final class ProgressBar {
   @SuppressWarnings("SystemConsoleNull") // Java 17 has no other way to tell.
   private final boolean terminal = System.console() != null;
 
-  private long shownAtMillis;
+  private final Timer period =
+      Timer.expired(Duration.ofMillis(terminal ? REDRAW_MILLIS : NEW_LINE_MILLIS));
   private String shown = "";
   private String latest = "";
 
@@ -31,8 +34,7 @@ final class ProgressBar {
                 "#".repeat(filled),
                 "-".repeat(WIDTH - filled),
                 100 * done / Math.max(1, total));
-    if (System.currentTimeMillis() - shownAtMillis
-        >= (terminal ? REDRAW_MILLIS : NEW_LINE_MILLIS)) {
+    if (period.isExpired()) {
       draw();
     }
   }
@@ -42,7 +44,7 @@ final class ProgressBar {
       out.print(terminal ? "\r" + latest : latest + System.lineSeparator());
       out.flush();
       shown = latest;
-      shownAtMillis = System.currentTimeMillis();
+      period.reset();
     }
   }
 

@@ -1,8 +1,8 @@
 package io.millrace.ops;
 
-import io.millrace.load.mend.Replay;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.TableName;
+import io.millrace.load.repair.Replay;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.sql.TableName;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;

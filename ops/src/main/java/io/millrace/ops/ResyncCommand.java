@@ -1,7 +1,7 @@
 package io.millrace.ops;
 
-import io.millrace.ops.resync.Resync;
-import io.millrace.schemas.Namespace;
+import io.millrace.ops.resync.ResyncRequest;
+import io.millrace.schemas.names.Namespace;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -24,7 +24,7 @@ final class ResyncCommand implements Runnable {
 
   @Override
   public void run() {
-    new Resync(file.read(), System.err::println).run(collections);
+    new ResyncRequest(file.read(), System.err::println).run(collections);
     System.out.println("Kafka has the result, and the load job applies it.");
   }
 }

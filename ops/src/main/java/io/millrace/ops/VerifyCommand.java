@@ -2,8 +2,8 @@ package io.millrace.ops;
 
 import io.millrace.ops.verify.Verdict;
 import io.millrace.ops.verify.Verify;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.pipeline.Pipeline.Side;
+import io.millrace.runtime.config.Pipeline.Side;
+import io.millrace.schemas.names.Namespace;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -25,7 +25,7 @@ final class VerifyCommand implements Callable<Integer> {
       description = "As database.collection. Without any: all.")
   private List<Namespace> collections = new ArrayList<>();
 
-  @Option(names = "--repair", description = "Mend what differs: by a replay, else by a resync.")
+  @Option(names = "--repair", description = "Repair what differs: by a replay, else by a resync.")
   private boolean repair;
 
   @Override

@@ -12,13 +12,14 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.w3c.dom.NodeList;
 
-/** The jobs meet only in Kafka and the registry, and what they share needs no Flink. */
+/** The jobs meet only in Kafka and the registry, and the formats that they share need no Flink. */
 class ModuleBoundariesTest {
   @ParameterizedTest
   @CsvSource({
     "capture-job, load-job|ops|compose|clickhouse.*",
     "load-job,    capture-job|ops|compose|.*mongodb.*",
-    "schemas,     flink.*|.*-job|ops|compose"
+    "runtime,     .*-job|ops|compose|clickhouse.*|.*mongodb.*",
+    "schemas,     flink.*|runtime|.*-job|ops|compose"
   })
   void moduleDeclaresNoForbiddenDependency(String module, String forbidden) throws Exception {
     NodeList names =

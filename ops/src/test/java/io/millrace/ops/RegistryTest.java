@@ -5,12 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.compose.Credentials;
 import io.millrace.compose.SecuredRegistry;
+import io.millrace.runtime.config.KafkaSettings;
+import io.millrace.runtime.config.Secret;
+import io.millrace.runtime.control.SchemaCopy;
+import io.millrace.runtime.registry.Registry;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.control.SchemaCopy;
-import io.millrace.schemas.pipeline.KafkaSettings;
-import io.millrace.schemas.pipeline.Secret;
-import io.millrace.schemas.registry.Registry;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -81,10 +82,10 @@ class RegistryTest {
             new SchemaCopy("a-value", 1, 1002, schema("A", List.of(field("n", "int")))),
             new SchemaCopy("a-value", 2, 1004, schema("A", List.of(field("n", "long")))));
 
-    registry.restore(copies.subList(0, 3));
+    registry.restore(copies.subList(0, 3), Instant.EPOCH);
     // As when a second subtask restores too, or the registry came back from an old backup.
-    registry.restore(copies);
-    registry.restore(copies);
+    registry.restore(copies, Instant.EPOCH);
+    registry.restore(copies, Instant.EPOCH);
     registry.create("a-value", 3, schema("A", List.of(field("n", "double"))));
     registry.create("c-key", 1, key);
 
@@ -106,7 +107,8 @@ class RegistryTest {
     registry.restore(
         List.of(
             new SchemaCopy("ours-value", 1, theirs.id(), schema("Ours", List.of())),
-            new SchemaCopy("twin-value", 1, 900, theirs.text())));
+            new SchemaCopy("twin-value", 1, 900, theirs.text())),
+        Instant.EPOCH);
 
     assertThat(registry.find("ours-value", 1)).isEmpty();
     assertThat(registry.find("twin-value", 1)).isEmpty();

@@ -3,19 +3,19 @@ package io.millrace.ops;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.capture.CaptureJob;
-import io.millrace.capture.read.Chunk;
+import io.millrace.capture.change.ChunkProgress;
+import io.millrace.capture.lease.JobIdentity;
+import io.millrace.capture.lease.Owner;
 import io.millrace.capture.source.CaptureSource;
 import io.millrace.capture.source.CaptureState;
-import io.millrace.capture.source.Identity;
-import io.millrace.capture.topics.Owner;
 import io.millrace.load.LoadJob;
 import io.millrace.load.source.LoadSource;
 import io.millrace.load.source.LoadState;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.PipelineFile;
+import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.control.Position;
 import io.millrace.schemas.Json;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.control.Position;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.PipelineFile;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -85,8 +85,8 @@ class StoredStateTest {
     assertThat(position.clusterTime()).isGreaterThan(state.coordinator().origin().clusterTime());
     assertThat(entry(release, new Entries<>("owner", Owner.class), "capture").run())
         .isEqualTo(position.run());
-    assertThat(entry(release, Chunk.PROGRESS, "PIPELINE.stock:0"))
-        .isEqualTo(new Chunk.Progress(position.run(), null, true, null));
+    assertThat(entry(release, ChunkProgress.ENTRIES, "PIPELINE.stock:0"))
+        .isEqualTo(new ChunkProgress(position.run(), null, true, null));
   }
 
   @ParameterizedTest
@@ -98,7 +98,7 @@ class StoredStateTest {
             env -> LoadJob.define(env, PIPELINE),
             new LoadSource(PIPELINE));
 
-    assertThat(state.coordinator().watches()).hasSize(3);
+    assertThat(state.coordinator().horizons()).hasSize(3);
     assertThat(state.splits())
         .map(split -> split.substring(split.lastIndexOf('.') + 1))
         .containsExactlyInAnyOrder(
@@ -109,7 +109,7 @@ class StoredStateTest {
     return restore(
         savepoint,
         env -> CaptureJob.define(env, PIPELINE, "test"),
-        new CaptureSource(PIPELINE, new Identity("test", "test")));
+        new CaptureSource(PIPELINE, new JobIdentity("test", "test")));
   }
 
   /** Reads a savepoint as Flink does, by the operator's id and with the source's serializers. */

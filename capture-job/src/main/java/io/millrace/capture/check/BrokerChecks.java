@@ -1,20 +1,20 @@
 package io.millrace.capture.check;
 
-import static io.millrace.schemas.kafka.TopicSettings.number;
-import static io.millrace.schemas.kafka.TopicSettings.parse;
-import static io.millrace.schemas.kafka.TopicSettings.text;
+import static io.millrace.runtime.kafka.TopicSettings.number;
+import static io.millrace.runtime.kafka.TopicSettings.parse;
+import static io.millrace.runtime.kafka.TopicSettings.text;
 
-import io.millrace.capture.topics.TopicKeeper;
-import io.millrace.schemas.Finding;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.event.Wire;
-import io.millrace.schemas.kafka.KafkaChecks;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.TopicMaker;
-import io.millrace.schemas.kafka.TopicNames;
-import io.millrace.schemas.pipeline.KafkaSettings;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Secret;
+import io.millrace.capture.topics.TopicProvisioner;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.check.KafkaChecks;
+import io.millrace.runtime.config.KafkaSettings;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Secret;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.schemas.event.WireFormat;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -66,7 +66,7 @@ final class BrokerChecks {
           Finding.unreachable(
               KafkaClients.SERVER,
               "%s stopped answering: %s"
-                  .formatted(pipeline.kafka().bootstrapServers(), Patience.describe(e)),
+                  .formatted(pipeline.kafka().bootstrapServers(), Failures.describe(e)),
               "See the brokers' logs."));
     } finally {
       admin.close(Duration.ZERO);
@@ -77,7 +77,7 @@ final class BrokerChecks {
     Collection<Node> brokers = admin.describeCluster().nodes().get();
     Set<String> topics = admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
     Config broker = settingsOf(brokers.iterator().next());
-    int replicas = TopicMaker.replicas(brokers.size());
+    int replicas = TopicAdmin.replicas(brokers.size());
 
     // Once a pipeline has topics, too few brokers is an outage and not a mistake.
     if (!topics.contains(TopicNames.control(pipeline.name()))) {
@@ -160,13 +160,14 @@ final class BrokerChecks {
   }
 
   private void checkSize(String setting, Optional<Long> limit) {
-    if (limit.isPresent() && limit.get() < Wire.MAX_RECORD_BYTES) {
+    if (limit.isPresent() && limit.get() < WireFormat.MAX_RECORD_BYTES) {
       findings.add(
           Finding.warning(
               KafkaClients.SERVER,
               "A change of more than %d bytes would stop capture, because of %s."
                   .formatted(limit.get(), setting),
-              "Raise it to %d, which holds MongoDB's largest.".formatted(Wire.MAX_RECORD_BYTES)));
+              "Raise it to %d, which holds MongoDB's largest."
+                  .formatted(WireFormat.MAX_RECORD_BYTES)));
     }
   }
 
@@ -174,7 +175,7 @@ final class BrokerChecks {
   private void checkNewTopic(int replicas) throws ExecutionException, InterruptedException {
     NewTopic topic =
         new NewTopic(TopicNames.control(pipeline.name()), kafka.partitions(), (short) replicas)
-            .configs(TopicKeeper.config(kafka));
+            .configs(TopicProvisioner.config(kafka));
     try {
       admin.createTopics(List.of(topic), new CreateTopicsOptions().validateOnly(true)).all().get();
     } catch (ExecutionException e) {
@@ -193,7 +194,7 @@ final class BrokerChecks {
         findings.add(
             Finding.failed(
                 KafkaClients.SERVER,
-                "The brokers refuse a topic like capture's: " + Patience.describe(cause),
+                "The brokers refuse a topic like capture's: " + Failures.describe(cause),
                 "Correct kafka.topic.properties or kafka.partitions."));
       } else if (!(cause instanceof TopicExistsException)) {
         throw e;

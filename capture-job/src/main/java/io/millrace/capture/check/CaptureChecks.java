@@ -1,19 +1,18 @@
 package io.millrace.capture.check;
 
-import io.millrace.schemas.Background;
-import io.millrace.schemas.Finding;
-import io.millrace.schemas.kafka.KafkaChecks;
-import io.millrace.schemas.pipeline.KafkaSettings.Delivery;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.SourceSettings;
-import io.millrace.schemas.pipeline.SourceSettings.Startup;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.check.KafkaChecks;
+import io.millrace.runtime.config.KafkaSettings.Delivery;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.SourceSettings;
+import io.millrace.runtime.config.SourceSettings.Startup;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Threads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 
 /** What the capture job needs of MongoDB, Kafka and the registry. It changes nothing. */
 public final class CaptureChecks {
@@ -31,15 +30,12 @@ public final class CaptureChecks {
     ExecutorService threads = Executors.newCachedThreadPool();
     try {
       List<Finding> findings = new ArrayList<>();
-      for (Future<List<Finding>> server : threads.invokeAll(servers)) {
-        findings.addAll(server.get());
-      }
+      threads.invokeAll(servers).forEach(server -> findings.addAll(Threads.await(server)));
       findings.addAll(promisesGivenUp(pipeline));
       return findings;
-    } catch (ExecutionException e) {
-      throw Background.unchecked(e.getCause() == null ? e : e.getCause());
+
     } catch (InterruptedException e) {
-      throw Background.unchecked(e);
+      throw Failures.unchecked(e);
     } finally {
       threads.shutdownNow();
     }

@@ -2,18 +2,18 @@ package io.millrace.capture.check;
 
 import static java.util.stream.Collectors.joining;
 
-import io.millrace.capture.topics.TopicKeeper;
-import io.millrace.schemas.Finding;
+import io.millrace.capture.topics.TopicProvisioner;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.runtime.kafka.TopicSettings;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.ControlTopic;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.TopicMaker;
-import io.millrace.schemas.kafka.TopicNames;
-import io.millrace.schemas.kafka.TopicSettings;
-import io.millrace.schemas.pipeline.Pipeline;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,13 +44,15 @@ final class ExistingTopicChecks {
             .toList();
     Set<String> recorded = topics.contains(control) ? recorded(pipeline) : Set.of();
     List<Finding> findings = new ArrayList<>();
-    for (Map.Entry<String, Config> topic : TopicMaker.settings(admin, ours).entrySet()) {
+    for (Map.Entry<String, Config> topic : TopicAdmin.settings(admin, ours).entrySet()) {
       String name = topic.getKey();
       List<TopicSettings.Change> changes =
           name.equals(control)
               ? TopicSettings.changes(topic.getValue(), ControlTopic.config(), true)
               : TopicSettings.changes(
-                  topic.getValue(), TopicKeeper.config(pipeline.kafka()), recorded.contains(name));
+                  topic.getValue(),
+                  TopicProvisioner.config(pipeline.kafka()),
+                  recorded.contains(name));
       if (!changes.isEmpty()) {
         findings.add(judge(admin, name, changes));
       }
@@ -62,27 +64,26 @@ final class ExistingTopicChecks {
       throws ExecutionException, InterruptedException {
     String what = changes.stream().map(Object::toString).collect(joining(", "));
     try {
-      TopicMaker.alter(admin, topic, changes, true);
+      TopicAdmin.alter(admin, topic, changes, true);
       return Finding.warning(
           KafkaClients.SERVER,
           "Capture will change the topic %s: %s.".formatted(topic, what),
           "It needs that to keep every document. If the topic is another's, change pipeline.name.");
     } catch (ExecutionException e) {
-      if (!TopicMaker.isRefusal(e)) {
+      if (!TopicAdmin.isRefusal(e)) {
         throw e;
       }
       return Finding.failed(
           KafkaClients.SERVER,
           "Capture has to change the topic %s: %s. Kafka refuses: %s"
-              .formatted(topic, what, Patience.describe(e)),
+              .formatted(topic, what, Failures.describe(e)),
           "Make that change, or delete the topic so that capture makes it.");
     }
   }
 
   private static Set<String> recorded(Pipeline pipeline) throws ExecutionException {
-    try (Patience patience = Patience.upTo(Duration.ZERO);
-        ControlTopic control = ControlTopic.latest(pipeline, patience)) {
-      return control.refresh().all(Entries.TOPICS).values().stream()
+    try (ControlTopic control = ControlTopic.latest(pipeline, Retrier.upTo(Duration.ZERO))) {
+      return control.refresh().topics().all().values().stream()
           .map(TopicEntry::topic)
           .collect(Collectors.toSet());
     } catch (MillraceException e) {

@@ -12,14 +12,15 @@ import com.mongodb.MongoTimeoutException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import com.mongodb.connection.ClusterConnectionMode;
-import io.millrace.capture.mongo.Catalog;
+import io.millrace.capture.mongo.CollectionInfo;
 import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.mongo.MongoCatalog;
 import io.millrace.capture.mongo.MongoConnection;
-import io.millrace.schemas.Finding;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.SourceSettings;
+import io.millrace.runtime.retry.Failures;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.SourceSettings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -55,12 +56,12 @@ final class MongoChecks {
               .build();
       return new MongoChecks(pipeline, settings).connectAndCheck();
     } catch (MillraceException e) {
-      return List.of(Finding.failed(MONGODB, Patience.describe(e), ""));
+      return List.of(Finding.failed(MONGODB, Failures.describe(e), ""));
     } catch (MongoException e) {
       return List.of(
           Finding.unreachable(
               MONGODB,
-              "Cannot look up %s: %s.".formatted(pipeline.source().hosts(), Patience.describe(e)),
+              "Cannot look up %s: %s.".formatted(pipeline.source().hosts(), Failures.describe(e)),
               "Check its SRV and TXT records, or list the members under source.hosts."));
     }
   }
@@ -71,7 +72,7 @@ final class MongoChecks {
         check(client);
       } catch (MongoTimeoutException e) {
         findings.add(
-            Topology.whyNoPrimary(settings, client.getClusterDescription(), source.hosts()));
+            TopologyChecks.whyNoPrimary(settings, client.getClusterDescription(), source.hosts()));
       } catch (MongoException e) {
         findings.add(describe(e));
       }
@@ -84,7 +85,7 @@ final class MongoChecks {
     Document hello = admin(client, "isMaster");
     boolean router = "isdbgrid".equals(hello.getString("msg"));
     if (!router && !(hello.containsKey("setName") && hello.getBoolean("ismaster", false))) {
-      findings.add(Topology.whyNotAPrimary(source.hosts(), hello));
+      findings.add(TopologyChecks.whyNotAPrimary(source.hosts(), hello));
       return;
     }
     String version = admin(client, "buildInfo").getString("version");
@@ -101,18 +102,19 @@ final class MongoChecks {
     findings.add(Finding.ok(MONGODB, "%s, %s at %s".formatted(version, shape, source.hosts())));
     checkFailover(hello);
 
-    List<Finding> privileges = new Privileges(client, settings.getCredential()).check(source);
+    List<Finding> privileges = new PrivilegeChecks(client, settings.getCredential()).check(source);
     findings.addAll(privileges);
     if (privileges.stream().anyMatch(finding -> finding.level() == Finding.Level.FAILED)) {
       return;
     }
-    List<Catalog.Entry> catalog = Catalog.list(client, source.selection());
+    List<CollectionInfo> catalog = MongoCatalog.list(client, source.selection());
     findings.addAll(new SelectionChecks(pipeline, catalog).run(client));
-    findings.addAll(Retention.images(client, source, catalog, wireVersion >= WIRE_VERSION_6_0));
+    findings.addAll(
+        RetentionChecks.images(client, source, catalog, wireVersion >= WIRE_VERSION_6_0));
     if (wireVersion < WIRE_VERSION_5_0) {
-      findings.addAll(Retention.evictions(catalog));
+      findings.addAll(RetentionChecks.evictions(catalog));
     }
-    findings.add(Retention.oplog(client, router));
+    findings.add(RetentionChecks.oplog(client, router));
   }
 
   private void checkFailover(Document hello) {
@@ -146,13 +148,13 @@ final class MongoChecks {
             "Start each member with --enableMajorityReadConcern true.");
       }
       if (command.getErrorCode() == Mongo.UNAUTHORIZED) {
-        return new Privileges.Grant(settings.getCredential())
+        return new PrivilegeChecks.Grant(settings.getCredential())
             .readOnEveryDatabase("the collections");
       }
     }
     return Finding.unreachable(
         MONGODB,
-        "%s does not serve requests: %s.".formatted(source.hosts(), Patience.describe(failure)),
+        "%s does not serve requests: %s.".formatted(source.hosts(), Failures.describe(failure)),
         "See rs.status() and the server's log.");
   }
 

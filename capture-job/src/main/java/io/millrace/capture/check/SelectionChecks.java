@@ -5,22 +5,22 @@ import static io.millrace.capture.check.MongoChecks.MONGODB;
 import com.mongodb.MongoCommandException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.model.Aggregates;
-import io.millrace.capture.mongo.Catalog;
-import io.millrace.capture.topics.Lineage;
-import io.millrace.schemas.Finding;
+import io.millrace.capture.mask.Lineage;
+import io.millrace.capture.mongo.CollectionInfo;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.config.NamePattern;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Selection;
+import io.millrace.runtime.config.Transform;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.ControlTopic;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.TopicNames;
-import io.millrace.schemas.pipeline.NamePattern;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Selection;
-import io.millrace.schemas.pipeline.Transform;
+import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import org.bson.BsonDocument;
@@ -31,18 +31,18 @@ final class SelectionChecks {
 
   private final Pipeline pipeline;
   private final Selection selection;
-  private final List<Catalog.Entry> catalog;
+  private final List<CollectionInfo> catalog;
   private final List<Namespace> captured;
   private final List<Finding> findings = new ArrayList<>();
 
-  SelectionChecks(Pipeline pipeline, List<Catalog.Entry> catalog) {
+  SelectionChecks(Pipeline pipeline, List<CollectionInfo> catalog) {
     this.pipeline = pipeline;
     this.selection = pipeline.source().selection();
     this.catalog = catalog;
     this.captured =
         catalog.stream()
-            .filter(entry -> entry.sort() == Catalog.Sort.COLLECTION)
-            .map(Catalog.Entry::namespace)
+            .filter(CollectionInfo::isCollection)
+            .map(CollectionInfo::namespace)
             .toList();
   }
 
@@ -52,13 +52,13 @@ final class SelectionChecks {
       checkFilters(client, captured.get(0));
     }
     checkNames();
-    catalog.forEach(this::checkSort);
+    catalog.forEach(this::checkType);
     checkRules();
     return findings;
   }
 
   private void checkNames() {
-    List<Namespace> names = catalog.stream().map(Catalog.Entry::namespace).toList();
+    List<Namespace> names = catalog.stream().map(CollectionInfo::namespace).toList();
     for (NamePattern database : selection.databases()) {
       if (names.stream().noneMatch(name -> database.matches(name.database()))) {
         matchesNothing("source.database", database);
@@ -82,8 +82,8 @@ final class SelectionChecks {
                 : "It is a regular expression over the whole name: write orders.* and not orders*."));
   }
 
-  private void checkSort(Catalog.Entry entry) {
-    switch (entry.sort()) {
+  private void checkType(CollectionInfo entry) {
+    switch (entry.type()) {
       case COLLECTION -> {}
       case VIEW -> noStream(entry.namespace(), "a view", "Capture the collections that it reads");
       case TIME_SERIES ->
@@ -94,8 +94,8 @@ final class SelectionChecks {
     }
   }
 
-  private void noStream(Namespace name, String sort, String instead) {
-    String problem = "%s is %s, which has no change stream".formatted(name, sort);
+  private void noStream(Namespace name, String type, String instead) {
+    String problem = "%s is %s, which has no change stream".formatted(name, type);
     findings.add(
         selection.lists(name)
             ? Finding.failed(
@@ -135,17 +135,13 @@ final class SelectionChecks {
       return;
     }
     // A rule whose collection has since been renamed or dropped was not misspelt.
-    try (Patience patience = Patience.upTo(Duration.ZERO);
-        ControlTopic control = ControlTopic.latest(pipeline, patience)) {
+    try (ControlTopic control = ControlTopic.latest(pipeline, Retrier.upTo(Duration.ZERO))) {
       control.refresh();
       control.all(Lineage.ENTRIES).values().forEach(past -> removeMatched(idle, past.names()));
-      removeMatched(
-          idle, control.all(Entries.TOPICS).keySet().stream().map(Namespace::parse).toList());
+      removeMatched(idle, control.topics().all().keySet());
       removeMatched(
           idle,
-          patience
-              .call(KafkaClients.SERVER, () -> control.admin().listTopics().names().get())
-              .stream()
+          control.brokers().topicNames().stream()
               .flatMap(topic -> TopicNames.collectionOf(pipeline.name(), topic).stream())
               .toList());
     } catch (MillraceException e) {
@@ -167,7 +163,7 @@ final class SelectionChecks {
     }
   }
 
-  private static void removeMatched(List<NamePattern> rules, List<Namespace> names) {
+  private static void removeMatched(List<NamePattern> rules, Collection<Namespace> names) {
     rules.removeIf(rule -> names.stream().anyMatch(name -> rule.matches(name.toString())));
   }
 }

@@ -1,7 +1,7 @@
 package io.millrace.capture.mongo;
 
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.pipeline.Selection;
+import io.millrace.runtime.config.Selection;
+import io.millrace.schemas.names.Namespace;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -19,8 +19,8 @@ public record CatalogEvent(Namespace namespace, @Nullable Namespace to, long clu
   public static Optional<List<CatalogEvent>> between(
       Mongo mongo, Selection selection, long from, long until) {
     // MongoDB is silent while it passes over other events.
-    try (Mongo patient = mongo.bearing(0)) {
-      return patient.call(() -> new Oplog(patient.client(), selection).catalogEvents(from, until));
+    try (Mongo untimed = mongo.withTimeout(0)) {
+      return untimed.call(() -> new Oplog(untimed.client(), selection).catalogEvents(from, until));
     }
   }
 }

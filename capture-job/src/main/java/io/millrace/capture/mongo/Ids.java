@@ -2,9 +2,9 @@ package io.millrace.capture.mongo;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.millrace.schemas.Names;
 import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.names.Names;
 import org.bson.RawBsonDocument;
 
 /** Finds a document's {@code _id}. */

@@ -4,10 +4,10 @@ import com.mongodb.MongoClientSettings;
 import com.mongodb.MongoServerException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.pipeline.Selection;
-import io.millrace.schemas.pipeline.SourceSettings;
+import io.millrace.runtime.config.Selection;
+import io.millrace.runtime.config.SourceSettings;
+import io.millrace.runtime.retry.Retrier;
+import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -20,7 +20,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 
 /** A job's connection to MongoDB, whose calls wait out a server that is down. */
-public record Mongo(MongoClient client, MongoClientSettings settings, Patience patience)
+public record Mongo(MongoClient client, MongoClientSettings settings, Retrier retrier)
     implements AutoCloseable {
   public static final int UNAUTHORIZED = 13;
 
@@ -31,13 +31,13 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Patience p
   private static final Set<Integer> NOT_ALLOWED = Set.of(UNAUTHORIZED, 26, 59, 115, 166, 8000);
 
   /** For calls that may take as long as a collection is large. */
-  public static Mongo open(SourceSettings source, Patience patience) {
-    return open(source, patience, Duration.ZERO);
+  public static Mongo open(SourceSettings source, Retrier retrier) {
+    return open(source, retrier, Duration.ZERO);
   }
 
   /** Gives up on a silent connection after {@code timeout}, unless the URI has its own. */
-  public static Mongo open(SourceSettings source, Patience patience, Duration timeout) {
-    return patience.call(
+  public static Mongo open(SourceSettings source, Retrier retrier, Duration timeout) {
+    return retrier.call(
         "MongoDB",
         () -> {
           var settings = MongoConnection.settings(source);
@@ -45,30 +45,30 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Patience p
             settings.applyToSocketSettings(
                 socket -> socket.readTimeout((int) timeout.toMillis(), TimeUnit.MILLISECONDS));
           }
-          return open(settings.build(), patience);
+          return open(settings.build(), retrier);
         });
   }
 
-  private static Mongo open(MongoClientSettings settings, Patience patience) {
-    return new Mongo(MongoClients.create(settings), settings, patience);
+  private static Mongo open(MongoClientSettings settings, Retrier retrier) {
+    return new Mongo(MongoClients.create(settings), settings, retrier);
   }
 
-  /** Another connection, which bears twice as long a silence. */
-  public Mongo twiceAsPatient() {
-    return bearing(2 * settings.getSocketSettings().getReadTimeout(TimeUnit.MILLISECONDS));
+  /** Another connection, whose read time-out is twice as long. */
+  public Mongo withDoubleTimeout() {
+    return withTimeout(2 * settings.getSocketSettings().getReadTimeout(TimeUnit.MILLISECONDS));
   }
 
-  /** Another connection, which bears a silence of this length, or with 0 of any. */
-  Mongo bearing(int millis) {
+  /** Another connection, with this read time-out, or with 0 none. */
+  Mongo withTimeout(int millis) {
     return open(
         MongoClientSettings.builder(settings)
             .applyToSocketSettings(socket -> socket.readTimeout(millis, TimeUnit.MILLISECONDS))
             .build(),
-        patience);
+        retrier);
   }
 
   public <T> T call(Supplier<T> call) {
-    return patience.call(
+    return retrier.call(
         "MongoDB",
         () -> {
           try {
@@ -117,29 +117,25 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Patience p
   }
 
   /** The selected collections that have a change stream. */
-  public List<Catalog.Entry> collections(Selection selection) {
-    return call(() -> Catalog.list(client, selection)).stream()
-        .filter(Mongo::isCollection)
+  public List<CollectionInfo> collections(Selection selection) {
+    return call(() -> MongoCatalog.list(client, selection)).stream()
+        .filter(CollectionInfo::isCollection)
         .toList();
   }
 
   /** Every collection that this user may list, whether or not it is selected. */
-  public List<Catalog.Entry> visibleCollections() {
+  public List<CollectionInfo> visibleCollections() {
     Selection everything = new Selection(List.of(), List.of());
-    return askIfAllowed(() -> Catalog.databases(client, everything)).stream()
+    return askIfAllowed(() -> MongoCatalog.databases(client, everything)).stream()
         .flatMap(Collection::stream)
-        .flatMap(database -> askIfAllowed(() -> Catalog.list(client, database)).stream())
+        .flatMap(database -> askIfAllowed(() -> MongoCatalog.list(client, database)).stream())
         .flatMap(List::stream)
-        .filter(entry -> isCollection(entry) && everything.includes(entry.namespace()))
+        .filter(entry -> entry.isCollection() && everything.includes(entry.namespace()))
         .toList();
   }
 
-  public Optional<Catalog.Entry> collection(Namespace namespace) {
-    return call(() -> Catalog.find(client, namespace)).filter(Mongo::isCollection);
-  }
-
-  private static boolean isCollection(Catalog.Entry entry) {
-    return entry.sort() == Catalog.Sort.COLLECTION;
+  public Optional<CollectionInfo> collection(Namespace namespace) {
+    return call(() -> MongoCatalog.find(client, namespace)).filter(CollectionInfo::isCollection);
   }
 
   @Override

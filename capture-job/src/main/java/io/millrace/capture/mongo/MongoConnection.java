@@ -7,9 +7,9 @@ import com.mongodb.MongoClientSettings;
 import com.mongodb.ReadConcern;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
+import io.millrace.runtime.config.SourceSettings;
+import io.millrace.runtime.retry.Failures;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.pipeline.SourceSettings;
 
 /** Opens the source. The URI overrides the time-outs and the name, but never the read concern. */
 public final class MongoConnection {
@@ -37,7 +37,7 @@ public final class MongoConnection {
       return new ConnectionString(source.uri().reveal());
     } catch (IllegalArgumentException e) {
       // The driver quotes what it cannot parse, and a mechanism's properties can hold a token.
-      String error = Patience.describe(e);
+      String error = Failures.describe(e);
       throw new MillraceException(
           "The MongoDB driver refuses the connection settings: %s. Correct source.uri or source.connection.options."
               .formatted(

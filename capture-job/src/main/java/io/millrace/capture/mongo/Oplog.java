@@ -7,8 +7,9 @@ import com.mongodb.client.MongoClient;
 import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.Projections;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.pipeline.Selection;
+import io.millrace.runtime.config.Selection;
+import io.millrace.runtime.retry.Timer;
+import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,6 +22,7 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.bson.BsonDocument;
 import org.bson.BsonTimestamp;
+import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
 
 /**
@@ -36,6 +38,7 @@ public record Oplog(MongoClient client, Selection selection) {
   private static final Set<Integer> LOST = Set.of(70, 136, 260, 280, 286, 40576, 40585, 40615);
 
   private static final Duration SEARCH_LIMIT = Duration.ofSeconds(30);
+  private static final Duration NO_LIMIT = Duration.ofNanos(Long.MAX_VALUE);
 
   /** Whether a stream that has failed so can never go on from where it was. */
   public static boolean isHistoryLost(MongoServerException failure) {
@@ -55,11 +58,11 @@ public record Oplog(MongoClient client, Selection selection) {
 
   /** The cluster time of an event in the last second that has any, between two times; or 0. */
   public long lastEvent(long from, long until) {
-    long deadline = System.nanoTime() + SEARCH_LIMIT.toNanos();
+    Timer search = Timer.start(SEARCH_LIMIT);
     long found = 0;
     long low = from >>> 32;
     long high = until >>> 32;
-    while (low <= high && System.nanoTime() - deadline < 0) {
+    while (low <= high && !search.isExpired()) {
       long middle = (low + high) / 2;
       long end = Math.min(until, (high + 1) << 32);
       Optional<OptionalLong> event = unlessLost(() -> firstEvent(middle << 32, end));
@@ -102,10 +105,35 @@ public record Oplog(MongoClient client, Selection selection) {
     return read(Filters.empty(), from, until, event -> false);
   }
 
-  /** Hands over events for as long as they are taken, and returns the time of one that is not. */
   private OptionalLong read(Bson filter, long from, long until, Predicate<BsonDocument> take) {
-    try (var events = open(filter, from)) {
+    List<Bson> stages =
+        List.of(
+            Aggregates.match(filter),
+            Aggregates.project(Projections.include("clusterTime", "ns", "to")));
+    return widest(stages, stream -> drain(stream.batchSize(1), from, until, NO_LIMIT, take));
+  }
+
+  /**
+   * Hands over the events between two cluster times, for as long as they are taken.
+   *
+   * @param silence how long the stream may give no event while it is short of {@code until}
+   * @return the time of the event that was not taken, if one was not
+   */
+  public static OptionalLong drain(
+      ChangeStreamIterable<?> stream,
+      long from,
+      long until,
+      Duration silence,
+      Predicate<BsonDocument> take) {
+    stream.startAtOperationTime(new BsonTimestamp(from)).maxAwaitTime(20, TimeUnit.MILLISECONDS);
+    try (var events =
+        (MongoChangeStreamCursor<RawBsonDocument>)
+            stream.withDocumentClass(RawBsonDocument.class).cursor()) {
+      Timer sinceEvent = Timer.start(silence);
       for (long reached = 0; reached < until; ) {
+        if (sinceEvent.isExpired()) {
+          throw new IllegalStateException("the change stream does not advance");
+        }
         BsonDocument event = events.tryNext();
         BsonDocument token = events.getResumeToken();
         if (event == null) {
@@ -114,27 +142,12 @@ public record Oplog(MongoClient client, Selection selection) {
           break;
         } else if (!take.test(event)) {
           return OptionalLong.of(timeOf(event));
+        } else {
+          sinceEvent.reset();
         }
       }
     }
     return OptionalLong.empty();
-  }
-
-  private MongoChangeStreamCursor<BsonDocument> open(Bson filter, long from) {
-    List<Bson> stages =
-        List.of(
-            Aggregates.match(filter),
-            Aggregates.project(Projections.include("clusterTime", "ns", "to")));
-    return widest(
-        stages,
-        stream ->
-            (MongoChangeStreamCursor<BsonDocument>)
-                stream
-                    .startAtOperationTime(new BsonTimestamp(from))
-                    .batchSize(1)
-                    .maxAwaitTime(20, TimeUnit.MILLISECONDS)
-                    .withDocumentClass(BsonDocument.class)
-                    .cursor());
   }
 
   /** Opens the deployment's stream, which is never invalidated, or else the one database's. */

@@ -1,8 +1,9 @@
 package io.millrace.capture.source;
 
-import io.millrace.capture.read.Batch;
-import io.millrace.capture.read.Committed;
-import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.capture.cdc.Splits;
+import io.millrace.capture.change.ChangeBatch;
+import io.millrace.capture.change.CommittedProgress;
+import io.millrace.runtime.config.Pipeline;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -22,18 +23,18 @@ import org.apache.flink.core.io.InputStatus;
  * One subtask's side of the source, in Flink's thread. It keeps a split until the coordinator has
  * acknowledged it. A restored split goes on from what Kafka has committed of it.
  */
-final class CaptureReader implements SourceReader<Batch, SourceSplitBase> {
+final class CaptureReader implements SourceReader<ChangeBatch, SourceSplitBase> {
   private final SourceReaderContext context;
-  private final Fetcher fetcher;
+  private final BatchFetcher fetcher;
   private final Map<String, SourceSplitBase> splits = new LinkedHashMap<>();
-  private boolean going;
+  private boolean started;
   private int unread;
   private long origin;
   private long batches;
 
   CaptureReader(Pipeline pipeline, SourceReaderContext context) {
     this.context = context;
-    fetcher = new Fetcher(pipeline, context);
+    fetcher = new BatchFetcher(pipeline, context);
   }
 
   @Override
@@ -42,16 +43,16 @@ final class CaptureReader implements SourceReader<Batch, SourceSplitBase> {
   @Override
   public void addSplits(List<SourceSplitBase> added) {
     added.forEach(split -> splits.put(split.splitId(), split));
-    if (going) {
+    if (started) {
       added.forEach(this::read);
     }
   }
 
   @Override
   public void handleSourceEvents(SourceEvent event) {
-    if (event instanceof Go go && !going) {
-      going = true;
-      Committed committed = go.committed();
+    if (event instanceof StartEvent start && !started) {
+      started = true;
+      CommittedProgress committed = start.committed();
       origin = committed.position().clusterTime();
       splits.values().removeIf(split -> !Splits.run(split).equals(committed.position().run()));
       fetcher.start(committed);
@@ -66,12 +67,12 @@ final class CaptureReader implements SourceReader<Batch, SourceSplitBase> {
   }
 
   @Override
-  public InputStatus pollNext(ReaderOutput<Batch> output) {
-    Fetcher.Fetched next = fetcher.poll();
-    if (next instanceof Fetcher.Read read) {
+  public InputStatus pollNext(ReaderOutput<ChangeBatch> output) {
+    BatchFetcher.Fetched next = fetcher.poll();
+    if (next instanceof BatchFetcher.Read read) {
       output.collect(read.batch());
       batches++;
-    } else if (next instanceof Fetcher.Finished finished) {
+    } else if (next instanceof BatchFetcher.Finished finished) {
       context.sendSourceEventToCoordinator(
           new FinishedSnapshotSplitsReportEvent(Map.of(finished.splitId(), Splits.offset(origin))));
       unread--;

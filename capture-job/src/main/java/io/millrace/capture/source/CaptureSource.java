@@ -1,7 +1,9 @@
 package io.millrace.capture.source;
 
-import io.millrace.capture.read.Batch;
-import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.capture.cdc.Splits;
+import io.millrace.capture.change.ChangeBatch;
+import io.millrace.capture.lease.JobIdentity;
+import io.millrace.runtime.config.Pipeline;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SourceReader;
@@ -12,13 +14,13 @@ import org.apache.flink.cdc.connectors.base.source.meta.split.SourceSplitBase;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /** Flink CDC's chunk planning, split assignment and split state, with Millrace's read path. */
-public final class CaptureSource implements Source<Batch, SourceSplitBase, CaptureState> {
+public final class CaptureSource implements Source<ChangeBatch, SourceSplitBase, CaptureState> {
   private static final long serialVersionUID = 1L;
 
   private final Pipeline pipeline;
-  private final Identity identity;
+  private final JobIdentity identity;
 
-  public CaptureSource(Pipeline pipeline, Identity identity) {
+  public CaptureSource(Pipeline pipeline, JobIdentity identity) {
     this.pipeline = pipeline;
     this.identity = identity;
   }
@@ -29,7 +31,7 @@ public final class CaptureSource implements Source<Batch, SourceSplitBase, Captu
   }
 
   @Override
-  public SourceReader<Batch, SourceSplitBase> createReader(SourceReaderContext context) {
+  public SourceReader<ChangeBatch, SourceSplitBase> createReader(SourceReaderContext context) {
     return new CaptureReader(pipeline, context);
   }
 
@@ -42,7 +44,7 @@ public final class CaptureSource implements Source<Batch, SourceSplitBase, Captu
   @Override
   public SplitEnumerator<SourceSplitBase, CaptureState> restoreEnumerator(
       SplitEnumeratorContext<SourceSplitBase> context, CaptureState state) {
-    return new Coordinator(pipeline, identity, context, state);
+    return new CaptureEnumerator(pipeline, identity, context, state);
   }
 
   @Override

@@ -2,9 +2,11 @@ package io.millrace.capture.source;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.millrace.capture.audit.KafkaSnapshot;
+import io.millrace.capture.cdc.Splits;
+import io.millrace.runtime.config.Selection;
+import io.millrace.runtime.control.Position;
 import io.millrace.schemas.Json;
-import io.millrace.schemas.control.Position;
-import io.millrace.schemas.pipeline.Selection;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -20,14 +22,18 @@ import org.apache.flink.core.memory.DataOutputSerializer;
  *
  * @param origin where the run's stream starts
  */
-public record CaptureState(Position origin, HybridPendingSplitsState splits, Memory memory) {
+public record CaptureState(Position origin, HybridPendingSplitsState splits, KafkaSnapshot kafka) {
 
   /** The state of a job that has no plan yet. No run has this name. */
   static final CaptureState NONE =
       new CaptureState(
           Position.origin("", 0, new Selection(List.of(), List.of()), Map.of()),
           Splits.pending(List.of()),
-          Memory.NONE);
+          KafkaSnapshot.NONE);
+
+  CaptureState with(KafkaSnapshot seen) {
+    return new CaptureState(origin, splits, seen);
+  }
 
   static final class Serializer implements SimpleVersionedSerializer<CaptureState> {
     private static final int VERSION = 1;
@@ -45,7 +51,7 @@ public record CaptureState(Position origin, HybridPendingSplitsState splits, Mem
       DataOutputSerializer out = new DataOutputSerializer(1024);
       writeJson(state.origin(), out);
       SimpleVersionedSerialization.writeVersionAndSerialize(splits, state.splits(), out);
-      writeJson(state.memory(), out);
+      writeJson(state.kafka(), out);
       return out.getCopyOfBuffer();
     }
 
@@ -62,7 +68,7 @@ public record CaptureState(Position origin, HybridPendingSplitsState splits, Mem
           (HybridPendingSplitsState)
               SimpleVersionedSerialization.readVersionAndDeSerialize(splits, in),
           // Format 1 may end here.
-          in.available() > 0 ? readJson(in, Memory.class) : Memory.NONE);
+          in.available() > 0 ? readJson(in, KafkaSnapshot.class) : KafkaSnapshot.NONE);
     }
 
     private static void writeJson(Object value, DataOutputSerializer out) throws IOException {

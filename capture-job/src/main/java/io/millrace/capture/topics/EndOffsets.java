@@ -1,8 +1,8 @@
 package io.millrace.capture.topics;
 
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.control.TopicEntry;
+import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.schemas.names.Namespace;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;

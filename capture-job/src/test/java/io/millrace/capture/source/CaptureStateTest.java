@@ -3,10 +3,12 @@ package io.millrace.capture.source;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.millrace.capture.read.Chunk;
-import io.millrace.schemas.Namespace;
+import io.millrace.capture.audit.KafkaSnapshot;
+import io.millrace.capture.cdc.Splits;
+import io.millrace.capture.snapshot.Chunk;
+import io.millrace.runtime.control.Position;
 import io.millrace.schemas.binary.BsonCursor;
-import io.millrace.schemas.control.Position;
+import io.millrace.schemas.names.Namespace;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -61,7 +63,7 @@ class CaptureStateTest {
         new CaptureState(
             ORIGIN,
             Splits.pending(List.of(Splits.ofChunk("run", namespace, 3, min, max))),
-            Memory.NONE);
+            KafkaSnapshot.NONE);
     CaptureState restored = serializer.deserialize(1, serializer.serialize(saved));
     assertThat(restored.origin()).isEqualTo(ORIGIN);
     var split = restored.splits().getSnapshotPendingSplits().getRemainingSplits().get(0);

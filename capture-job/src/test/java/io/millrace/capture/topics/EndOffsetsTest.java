@@ -2,7 +2,7 @@ package io.millrace.capture.topics;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.schemas.Namespace;
+import io.millrace.schemas.names.Namespace;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -1,19 +1,20 @@
 package io.millrace.load.check;
 
-import io.millrace.load.Destination;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.Refusal;
-import io.millrace.load.clickhouse.Sql;
-import io.millrace.load.table.Catalog;
+import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.route.Destination;
 import io.millrace.load.table.Table;
+import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TableChecks;
-import io.millrace.load.table.Tables;
-import io.millrace.schemas.Finding;
+import io.millrace.load.table.TableManager;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Retrier;
+import io.millrace.runtime.sql.Sql;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Route;
+import io.millrace.schemas.names.Namespace;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -56,20 +57,21 @@ final class ClickHouseChecks {
       boolean forTheJob) {
     List<String> endpoints = pipeline.sink().endpoints();
     Finding failure = null;
-    try (ClickHouse clickHouse = new ClickHouse(pipeline.sink(), timeout)) {
+    try (ClickHouse clickHouse =
+        new ClickHouse(pipeline.sink(), Retrier.upTo(Duration.ZERO), timeout)) {
       // Each failure moves the connection on to the next host.
       for (int tried = 0; failure == null || tried < endpoints.size(); tried++) {
         try {
           return new ClickHouseChecks(pipeline, clickHouse, forTheJob).check(tables);
-        } catch (Refusal refusal) {
+        } catch (ServerError error) {
           failure =
-              refusal.isWrongStatement()
+              error.isWrongStatement()
                   ? Finding.failed(
-                      SERVER, refusal.detail() + ".", "Correct the parameters of sink.jdbc-url.")
+                      SERVER, error.detail() + ".", "Correct the parameters of sink.jdbc-url.")
                   : unreachable(
-                      String.join(", ", endpoints) + " answers with " + refusal.getMessage());
+                      String.join(", ", endpoints) + " answers with " + error.getMessage());
         } catch (UncheckedIOException e) {
-          failure = unreachable("No answer from " + Patience.describe(e));
+          failure = unreachable("No answer from " + Failures.describe(e));
         }
       }
       return List.of(failure);
@@ -143,10 +145,12 @@ final class ClickHouseChecks {
     Optional<Table> table;
     try {
       table =
-          hasDatabase ? new Catalog(clickHouse).describe(destination).table() : Optional.empty();
+          hasDatabase
+              ? new TableCatalog(clickHouse).describe(destination).table()
+              : Optional.empty();
     } catch (MillraceException e) {
       Finding failed = Finding.failed(name, String.valueOf(e.getMessage()), "");
-      findings.add(e instanceof Catalog.UsersView ? ofOneTable(failed) : failed);
+      findings.add(e instanceof TableCatalog.UsersView ? ofOneTable(failed) : failed);
       return;
     }
     findings.addAll(TableChecks.of(destination, table, collections));
@@ -189,15 +193,15 @@ final class ClickHouseChecks {
   private void checkSyntax(Destination destination) {
     try {
       clickHouse.execute(
-          "EXPLAIN AST " + Tables.definition(pipeline, destination, List.of()).get(1));
-    } catch (Refusal refusal) {
-      if (!refusal.isWrongStatement()) {
-        throw refusal;
+          "EXPLAIN AST " + TableManager.definition(pipeline, destination, List.of()).get(1));
+    } catch (ServerError error) {
+      if (!error.isWrongStatement()) {
+        throw error;
       }
       findings.add(
           Finding.failed(
               destination.name().toString(),
-              "Its route does not give valid SQL: " + refusal.detail(),
+              "Its route does not give valid SQL: " + error.detail(),
               "Correct the route's order-by, partition-by, ttl or columns."));
     }
   }

@@ -1,18 +1,17 @@
 package io.millrace.load.check;
 
-import io.millrace.load.Destination;
-import io.millrace.load.Routing;
-import io.millrace.schemas.Background;
-import io.millrace.schemas.Finding;
+import io.millrace.load.route.Destination;
+import io.millrace.load.route.Routing;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.check.KafkaChecks;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.ControlTopic;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.kafka.KafkaChecks;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.TopicNames;
-import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -35,36 +34,23 @@ public final class LoadChecks {
 
   /** Also checks the tables of collections that have no topic yet. */
   public static List<Finding> run(Pipeline pipeline, Collection<Namespace> collections) {
-    try {
-      List<Finding> findings = check(pipeline, collections, false);
-      findings.add(1, KafkaChecks.registry(pipeline.kafka()));
-      return findings;
-    } catch (InterruptedException e) {
-      throw Background.unchecked(e);
-    }
+    List<Finding> findings = check(pipeline, collections, false);
+    findings.add(1, KafkaChecks.registry(pipeline.kafka()));
+    return findings;
   }
 
   /** The checks that the job waits for. It takes schemas from the control topic. */
   public static List<Finding> withoutRegistry(Pipeline pipeline) {
-    try {
-      return check(pipeline, List.of(), true);
-    } catch (InterruptedException e) {
-      throw Background.unchecked(e);
-    }
+    return check(pipeline, List.of(), true);
   }
 
   private static List<Finding> check(
-      Pipeline pipeline, Collection<Namespace> expected, boolean forTheJob)
-      throws InterruptedException {
+      Pipeline pipeline, Collection<Namespace> expected, boolean forTheJob) {
     List<Finding> findings = new ArrayList<>(List.of(KafkaChecks.brokers(pipeline.kafka())));
     Set<Namespace> collections = new TreeSet<>(expected);
     if (findings.get(0).level() == Finding.Level.OK) {
-      try (ControlTopic control = ControlTopic.latest(pipeline, Patience.upTo(TIMEOUT))) {
-        control
-            .refresh()
-            .all(Entries.TOPICS)
-            .values()
-            .forEach(topic -> collections.add(topic.namespace()));
+      try (ControlTopic control = ControlTopic.latest(pipeline, Retrier.upTo(TIMEOUT))) {
+        collections.addAll(control.refresh().topics().all().keySet());
       } catch (MillraceException e) {
         findings.add(
             Finding.unreachable(
@@ -72,7 +58,7 @@ public final class LoadChecks {
                 "Cannot read %s: %s."
                     .formatted(
                         TopicNames.control(pipeline.name()),
-                        Patience.describe(Objects.requireNonNullElse(e.getCause(), e))),
+                        Failures.describe(Objects.requireNonNullElse(e.getCause(), e))),
                 "Check that this user may read the pipeline's topics."));
       }
     }

@@ -14,11 +14,11 @@ import com.clickhouse.data.format.BinaryStreamUtils;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.millrace.schemas.Background;
+import io.millrace.runtime.config.SinkSettings;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.pipeline.SinkSettings;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -31,14 +31,15 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
+import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The connection to ClickHouse. Each call is one attempt, for {@link Patience} to repeat. It throws
- * {@link Refusal} if the server answers with an error, {@link MillraceException} for credentials
- * and privileges, and UncheckedIOException if there is no answer, after which the next host is
- * used. Thread-safe.
+ * The connection to ClickHouse. Unless its name says otherwise, each call is one attempt, for
+ * {@link #retry} to repeat. It throws {@link ServerError} if the server answers with an error,
+ * {@link MillraceException} for credentials and privileges, and UncheckedIOException if there is no
+ * answer, after which the next host is used. Thread-safe.
  */
 public final class ClickHouse implements AutoCloseable {
   public static final String SERVER = "ClickHouse";
@@ -73,17 +74,46 @@ public final class ClickHouse implements AutoCloseable {
   }
 
   private final SinkSettings sink;
+  private final Retrier retrier;
   private final List<Client> clients;
   private final AtomicInteger current = new AtomicInteger();
 
-  public ClickHouse(SinkSettings sink) {
-    this(sink, USUAL_TIMEOUT);
+  public ClickHouse(SinkSettings sink, Retrier retrier) {
+    this(sink, retrier, USUAL_TIMEOUT);
   }
 
   /** A connection that gives up on an answer after this much silence. */
-  public ClickHouse(SinkSettings sink, Duration timeout) {
+  public ClickHouse(SinkSettings sink, Retrier retrier, Duration timeout) {
+    this.retrier = retrier;
     this.sink = sink;
     clients = sink.endpoints().stream().map(endpoint -> client(sink, endpoint, timeout)).toList();
+  }
+
+  /** Another connection, for statements that are silent for this long. */
+  public ClickHouse withTimeout(Duration timeout) {
+    return new ClickHouse(sink, retrier, timeout);
+  }
+
+  /** Repeats work on ClickHouse until it succeeds. */
+  public <T> T retry(Callable<T> work) {
+    return retrier.call(SERVER, work);
+  }
+
+  public void runWithRetry(Retrier.Action work) {
+    retrier.run(SERVER, work);
+  }
+
+  public void executeWithRetry(String sql) {
+    runWithRetry(() -> execute(sql));
+  }
+
+  public List<JsonNode> rowsWithRetry(String sql) {
+    return retry(() -> rows(sql));
+  }
+
+  /** The process that answers now. It waits for one. */
+  public ServerProcess process() {
+    return retry(() -> ServerProcess.of(this));
   }
 
   /** The cluster that tables are replicated over, if there is one. */
@@ -178,7 +208,7 @@ public final class ClickHouse implements AutoCloseable {
     try {
       return call.on(clients.get(host));
     } catch (InterruptedException e) {
-      throw Background.unchecked(e);
+      throw Failures.unchecked(e);
     } catch (Exception e) {
       Throwable cause = e;
       while (!(cause instanceof ServerException) && cause.getCause() != null) {
@@ -186,10 +216,10 @@ public final class ClickHouse implements AutoCloseable {
       }
       RuntimeException failure =
           cause instanceof ServerException error
-              ? Refusal.of(error, sink.username())
+              ? ServerError.of(error, sink.username())
               : unanswered(e, cause, host);
       // A replica that is read-only or overloaded answers, but another may do better.
-      if (!(failure instanceof Refusal refusal && refusal.isWrongStatement())) {
+      if (!(failure instanceof ServerError error && error.isWrongStatement())) {
         current.compareAndSet(host, (host + 1) % clients.size());
       }
       throw failure;
@@ -202,7 +232,7 @@ public final class ClickHouse implements AutoCloseable {
         && !thrown.getClass().getName().startsWith("com.clickhouse.")) {
       return readers;
     }
-    String message = sink.endpoints().get(host) + ": " + Patience.describe(root);
+    String message = sink.endpoints().get(host) + ": " + Failures.describe(root);
     return new UncheckedIOException(message, new IOException(message));
   }
 
@@ -236,7 +266,7 @@ public final class ClickHouse implements AutoCloseable {
         builder.serverSetting("alter_sync", "1");
         builder.serverSetting("distributed_ddl_output_mode", "none_only_active");
       }
-      return SendOnce.install(builder.setMaxRetries(0).useAsyncRequests(false).build());
+      return NoRetryHttpClient.install(builder.setMaxRetries(0).useAsyncRequests(false).build());
     } catch (RuntimeException e) {
       // The client's message would quote the parameter's value.
       throw new MillraceException(

@@ -2,7 +2,7 @@ package io.millrace.load.column;
 
 import static java.util.stream.Collectors.joining;
 
-import io.millrace.load.clickhouse.Sql;
+import io.millrace.runtime.sql.Sql;
 import java.util.Map;
 import java.util.function.Function;
 

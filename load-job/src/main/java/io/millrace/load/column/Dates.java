@@ -18,13 +18,15 @@ public record Dates(long firstMillis, long lastMillis, ZoneId zone) {
     return between("1900-01-01T00:00:00Z", "2299-12-31T23:59:59.999Z", zone);
   }
 
-  /** Asks the server which of the two it holds. */
+  /** Asks the server which of the two it holds, until it answers. */
   public static Dates of(ClickHouse clickHouse, ZoneId zone) {
     String sql =
         "SELECT toYear(fromUnixTimestamp64Milli(toInt64("
             + wide(zone).lastMillis
             + "), 'UTC')) AS y";
-    return clickHouse.rows(sql).get(0).path("y").asInt() == 9999 ? wide(zone) : narrow(zone);
+    return clickHouse.rowsWithRetry(sql).get(0).path("y").asInt() == 9999
+        ? wide(zone)
+        : narrow(zone);
   }
 
   public long clamp(long millis) {

@@ -1,8 +1,8 @@
 package io.millrace.load.column;
 
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnType.Family;
-import io.millrace.schemas.Names;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.schemas.names.Names;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

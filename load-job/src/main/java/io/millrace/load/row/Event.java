@@ -1,12 +1,12 @@
 package io.millrace.load.row;
 
+import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.schemas.binary.ByteSource;
-import io.millrace.schemas.control.TopicEntry;
 import io.millrace.schemas.event.DocumentKey;
 import io.millrace.schemas.event.Envelope;
 import io.millrace.schemas.event.ImageDecoder;
 import io.millrace.schemas.event.Op;
-import io.millrace.schemas.event.Wire;
+import io.millrace.schemas.event.WireFormat;
 import io.millrace.schemas.types.ExtendedJson;
 import io.millrace.schemas.types.Shape;
 import java.io.UncheckedIOException;
@@ -35,7 +35,7 @@ public record Event(
       return new Event(key, version, record.timestamp(), null, NO_VALUE, -1);
     }
     try {
-      ByteSource in = Wire.body(value);
+      ByteSource in = WireFormat.body(value);
       Envelope envelope = Envelope.read(in);
       boolean after = ImageDecoder.isPresent(in);
       if (after == (envelope.op() == Op.DELETE)) {
@@ -53,7 +53,7 @@ public record Event(
       return false;
     }
     try {
-      ByteSource in = Wire.body(key);
+      ByteSource in = WireFormat.body(key);
       in.skip(in.avroLength());
       in.skip(in.avroLength());
       return in.remaining() == 0;
@@ -63,7 +63,7 @@ public record Event(
   }
 
   public DocumentKey documentKey() {
-    return DocumentKey.read(Wire.body(key));
+    return DocumentKey.read(WireFormat.body(key));
   }
 
   /** Whether the image can be read with this shape. It reads all of it, so ask only in doubt. */

@@ -1,6 +1,5 @@
 package io.millrace.load.row;
 
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnType;
 import io.millrace.load.column.Dates;
 import io.millrace.load.column.Fitter;
@@ -9,6 +8,7 @@ import io.millrace.load.table.FieldPath;
 import io.millrace.load.table.Role;
 import io.millrace.load.table.Stamp;
 import io.millrace.load.table.Table;
+import io.millrace.runtime.sql.Sql;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;
 import java.util.Collection;

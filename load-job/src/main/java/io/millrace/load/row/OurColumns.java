@@ -6,10 +6,10 @@ import io.millrace.load.column.ColumnBuffer;
 import io.millrace.load.column.Fitter;
 import io.millrace.load.column.Transcoder;
 import io.millrace.load.table.Role;
-import io.millrace.schemas.Namespace;
 import io.millrace.schemas.binary.ByteSource;
 import io.millrace.schemas.event.Op;
-import io.millrace.schemas.event.Wire;
+import io.millrace.schemas.event.WireFormat;
+import io.millrace.schemas.names.Namespace;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.bson.BsonBoolean;
@@ -59,9 +59,9 @@ final class OurColumns {
   /** For Millrace's own tables, whose types are known. */
   private void write(Role role, Event event, ColumnBuffer column) {
     switch (role) {
-      case ID -> Transcoder.copyText(Wire.body(event.key()), column);
+      case ID -> Transcoder.copyText(WireFormat.body(event.key()), column);
       case ID_TYPE -> {
-        ByteSource key = Wire.body(event.key());
+        ByteSource key = WireFormat.body(event.key());
         key.skip(key.avroLength());
         Transcoder.copyText(key, column);
       }

@@ -2,11 +2,11 @@ package io.millrace.load.sink;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.millrace.load.Servers;
-import io.millrace.schemas.event.Wire;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.TopicMaker;
-import io.millrace.schemas.kafka.TopicNames;
+import io.millrace.runtime.kafka.Brokers;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.schemas.event.WireFormat;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,15 +28,15 @@ final class DeadLetters implements AutoCloseable {
 
   private static final int MAX_WAITING_BYTES = 1 << 20;
 
-  private final Servers servers;
+  private final Brokers brokers;
   private final String topic;
   private final List<ProducerRecord<byte[], byte[]>> waiting = new ArrayList<>();
   private long waitingBytes;
   private @Nullable Producer<byte[], byte[]> producer;
 
-  DeadLetters(Servers servers) {
-    this.servers = servers;
-    topic = TopicNames.deadLetters(servers.pipeline().name());
+  DeadLetters(String pipeline, Brokers brokers) {
+    this.brokers = brokers;
+    topic = TopicNames.deadLetters(pipeline);
   }
 
   void add(ConsumerRecord<byte[], byte[]> record) {
@@ -57,19 +57,16 @@ final class DeadLetters implements AutoCloseable {
     if (waiting.isEmpty()) {
       return;
     }
-    servers
-        .patience()
-        .run(
-            KafkaClients.SERVER,
-            () -> {
-              Map<String, String> config =
-                  Map.of("max.message.bytes", Integer.toString(Wire.MAX_RECORD_BYTES));
-              TopicMaker.ensure(
-                  servers.control().admin(), List.of(topic), 1, config, name -> false);
-              for (Future<RecordMetadata> sent : waiting.stream().map(producer()::send).toList()) {
-                sent.get();
-              }
-            });
+    brokers.call(
+        admin -> {
+          Map<String, String> config =
+              Map.of("max.message.bytes", Integer.toString(WireFormat.MAX_RECORD_BYTES));
+          TopicAdmin.ensure(admin, List.of(topic), 1, config, name -> false);
+          for (Future<RecordMetadata> sent : waiting.stream().map(producer()::send).toList()) {
+            sent.get();
+          }
+          return topic;
+        });
     waiting.clear();
     waitingBytes = 0;
   }
@@ -78,8 +75,7 @@ final class DeadLetters implements AutoCloseable {
     if (producer == null) {
       LOG.warn("Records that are not Millrace's go to the topic {}", topic);
       producer =
-          KafkaClients.producer(
-              KafkaClients.producerProperties(servers.pipeline().kafka(), Map.of()));
+          KafkaClients.producer(KafkaClients.producerProperties(brokers.settings(), Map.of()));
     }
     return producer;
   }

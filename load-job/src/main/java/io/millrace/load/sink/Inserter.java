@@ -1,21 +1,19 @@
 package io.millrace.load.sink;
 
-import io.millrace.load.Servers;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.Refusal;
+import io.millrace.load.clickhouse.ServerError;
 import io.millrace.load.row.Layout;
-import io.millrace.load.table.Catalog;
 import io.millrace.load.table.Ddl;
-import io.millrace.load.table.Markers;
+import io.millrace.load.table.DeleteMarkers;
 import io.millrace.load.table.Table;
-import io.millrace.load.table.Tables;
-import io.millrace.schemas.Background;
+import io.millrace.load.table.TableCatalog;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
@@ -29,21 +27,21 @@ import org.jspecify.annotations.Nullable;
 final class Inserter implements AutoCloseable {
   private static final int THREADS = 4;
 
-  private final Servers servers;
+  private final ClickHouse clickHouse;
   private final long maxBytes;
   private final ExecutorService threads;
   private final AtomicLong storedRows = new AtomicLong();
   private long bytesUnderWay;
   private volatile @Nullable Throwable failure;
 
-  Inserter(Servers servers, long maxBytes) {
-    this.servers = servers;
+  Inserter(ClickHouse clickHouse, long maxBytes) {
+    this.clickHouse = clickHouse;
     this.maxBytes = maxBytes;
-    threads = Executors.newFixedThreadPool(THREADS, Background.daemons("insert"));
+    threads = Executors.newFixedThreadPool(THREADS, Threads.daemons("insert"));
   }
 
   /** Stores a batch after the table's previous one: the user's table may keep the last row. */
-  CompletableFuture<?> send(Batch batch, CompletableFuture<?> previous) {
+  CompletableFuture<?> send(InsertBatch batch, CompletableFuture<?> previous) {
     long bytes = batch.bytes();
     synchronized (this) {
       awaitAtMost(Math.max(0, maxBytes - bytes));
@@ -62,7 +60,7 @@ final class Inserter implements AutoCloseable {
   void throwIfFailed() {
     Throwable error = failure;
     if (error != null) {
-      throw Background.unchecked(error);
+      throw Failures.unchecked(error);
     }
   }
 
@@ -76,27 +74,27 @@ final class Inserter implements AutoCloseable {
         wait();
       }
     } catch (InterruptedException e) {
-      throw Background.unchecked(e);
+      throw Failures.unchecked(e);
     }
     throwIfFailed();
   }
 
   private synchronized void finished(long bytes, @Nullable Throwable error) {
     if (error != null && failure == null) {
-      failure = error instanceof CompletionException ? error.getCause() : error;
+      failure = error;
     }
     bytesUnderWay -= bytes;
     notifyAll();
   }
 
-  private void store(Batch batch) {
+  private void store(InsertBatch batch) {
     long start = System.nanoTime();
     Layout layout = batch.block.layout();
     Table table = layout.table();
-    ClickHouse clickHouse = servers.clickHouse();
+
     untilTaken(layout, () -> clickHouse.insert(layout.into(), batch.token, batch.block::writeTo));
     if (!batch.changes.isEmpty()) {
-      String retire = new Markers(table).retireMoved(batch.changes);
+      String retire = new DeleteMarkers(table).retireMoved(batch.changes);
       untilTaken(
           layout,
           () -> {
@@ -112,29 +110,26 @@ final class Inserter implements AutoCloseable {
   }
 
   private void untilTaken(Layout layout, Runnable insert) {
-    servers
-        .patience()
-        .run(
-            ClickHouse.SERVER,
-            () -> {
-              try {
-                insert.run();
-              } catch (Refusal refusal) {
-                if (hasChanged(layout)) {
-                  throw Tables.replaced(layout.table().destination());
-                }
-                throw new IOException(layout.table().storage() + why(refusal), refusal);
-              }
-            });
+    clickHouse.runWithRetry(
+        () -> {
+          try {
+            insert.run();
+          } catch (ServerError error) {
+            if (hasChanged(layout)) {
+              throw layout.table().destination().replaced();
+            }
+            throw new IOException(layout.table().storage() + why(error), error);
+          }
+        });
   }
 
-  private static String why(Refusal refusal) {
-    if (Ddl.isPause(refusal)) {
+  private static String why(ServerError error) {
+    if (Ddl.isPause(error)) {
       return " is held for a moment by a replay";
     }
     return " does not take an insert: "
-        + refusal.getMessage()
-        + (refusal.isWrongValue()
+        + error.getMessage()
+        + (error.isWrongValue()
             ? ". An expression in its keys, columns or materialized views fails on a value. Use a form that cannot, such as toDateOrNull; the runbook says how to change a key"
             : "");
   }
@@ -143,7 +138,7 @@ final class Inserter implements AutoCloseable {
   private boolean hasChanged(Layout layout) {
     Table then = layout.table();
     Optional<Table> now =
-        new Catalog(servers.clickHouse()).describe(then.destination(), then.storage()).table();
+        new TableCatalog(clickHouse).describe(then.destination(), then.storage()).table();
     Set<String> written =
         layout.slots().stream().map(Layout.Slot::name).collect(Collectors.toSet());
     return now.isEmpty()

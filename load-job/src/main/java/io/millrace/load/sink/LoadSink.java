@@ -1,6 +1,6 @@
 package io.millrace.load.sink;
 
-import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.runtime.config.Pipeline;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
@@ -9,7 +9,7 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
  * Writes to ClickHouse. It has no state: a checkpoint completes only once every earlier row is
  * stored, and a row that is stored again after a restart has the same version as before.
  */
-public final class LoadSink implements Sink<Delivery> {
+public final class LoadSink implements Sink<RoutedRecord> {
   private static final long serialVersionUID = 1L;
 
   private final Pipeline pipeline;
@@ -19,13 +19,13 @@ public final class LoadSink implements Sink<Delivery> {
   }
 
   @Override
-  public SinkWriter<Delivery> createWriter(WriterInitContext context) {
+  public SinkWriter<RoutedRecord> createWriter(WriterInitContext context) {
     return new LoadWriter(pipeline, context);
   }
 
   @Override
   @SuppressWarnings("deprecation")
-  public SinkWriter<Delivery> createWriter(InitContext context) {
+  public SinkWriter<RoutedRecord> createWriter(InitContext context) {
     throw new UnsupportedOperationException("Flink 1.20 calls the other createWriter");
   }
 }

@@ -1,21 +1,27 @@
 package io.millrace.load.sink;
 
-import io.millrace.load.Attempt;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.flink.TaskResources;
+import io.millrace.runtime.metrics.Metric;
+import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.registry.Registry;
+import io.millrace.runtime.registry.Subjects;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.control.Figure;
-import io.millrace.schemas.pipeline.Pipeline;
 import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 
 /** One subtask's writer. Flink calls it, and its timer, from one thread. */
-final class LoadWriter implements SinkWriter<Delivery> {
+final class LoadWriter implements SinkWriter<RoutedRecord> {
   private static final long MIN_TICK_MILLIS = 10;
   private static final long MAX_TICK_MILLIS = 200;
 
-  private final Attempt attempt;
-  private final Loader loader;
+  private final TaskResources resources;
+  private final ClickHouse clickHouse;
+  private final RecordLoader loader;
   private final DeadLetters deadLetters;
   private final ProcessingTimeService timers;
   private final long tickMillis;
@@ -24,13 +30,21 @@ final class LoadWriter implements SinkWriter<Delivery> {
     TaskInfo task = context.getTaskInfo();
     int parallelism = task.getNumberOfParallelSubtasks();
     int index = task.getIndexOfThisSubtask();
+    var part = new StatusReporter.Part(Pipeline.Side.LOAD, "writer", index, parallelism);
+    resources = TaskResources.open(pipeline, part, context.metricGroup());
     try {
-      attempt = Attempt.open(pipeline, "writer", index, parallelism, context.metricGroup());
+      clickHouse = new ClickHouse(pipeline.sink(), resources.retrier());
     } catch (MillraceException e) {
-      throw Attempt.forFlink(e);
+      resources.close();
+      throw TaskResources.forFlink(e);
     }
-    loader = new Loader(attempt.servers(), attempt.reporter(), parallelism);
-    deadLetters = new DeadLetters(attempt.servers());
+    resources.reporter().start();
+    ControlTopic control = resources.control();
+    var subjects = new Subjects(control, new Registry(pipeline.kafka()), resources.retrier());
+    loader =
+        new RecordLoader(
+            pipeline, clickHouse, control, subjects, resources.reporter(), parallelism);
+    deadLetters = new DeadLetters(pipeline.name(), control.brokers());
     timers = context.getProcessingTimeService();
     long age = pipeline.sink().batch().maxAge().toMillis();
     tickMillis = Math.max(MIN_TICK_MILLIS, Math.min(MAX_TICK_MILLIS, age / 5));
@@ -38,18 +52,18 @@ final class LoadWriter implements SinkWriter<Delivery> {
   }
 
   @Override
-  public void write(Delivery delivery, Context context) {
+  public void write(RoutedRecord routed, Context context) {
     try {
-      if (!loader.write(delivery.record, delivery.feed)) {
-        deadLetters.add(delivery.record);
-        attempt
+      if (!loader.write(routed.record, routed.route)) {
+        deadLetters.add(routed.record);
+        resources
             .reporter()
-            .of(delivery.feed.topic().namespace())
-            .number(Figure.DEAD_LETTERS)
+            .of(routed.route.topic().namespace())
+            .number(Metric.DEAD_LETTERS)
             .incrementAndGet();
       }
     } catch (RuntimeException e) {
-      throw attempt.failure(e);
+      throw resources.failure(e);
     }
   }
 
@@ -59,7 +73,7 @@ final class LoadWriter implements SinkWriter<Delivery> {
       loader.flush();
       deadLetters.flush();
     } catch (RuntimeException e) {
-      throw attempt.failure(e);
+      throw resources.failure(e);
     }
   }
 
@@ -71,7 +85,7 @@ final class LoadWriter implements SinkWriter<Delivery> {
     try {
       loader.sendOld();
     } catch (RuntimeException e) {
-      throw attempt.failure(e);
+      throw resources.failure(e);
     }
     scheduleTick();
   }
@@ -80,6 +94,7 @@ final class LoadWriter implements SinkWriter<Delivery> {
   public void close() {
     loader.close();
     deadLetters.close();
-    attempt.close();
+    resources.close();
+    clickHouse.close();
   }
 }

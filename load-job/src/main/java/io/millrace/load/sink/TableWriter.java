@@ -1,48 +1,53 @@
 package io.millrace.load.sink;
 
-import io.millrace.load.Servers;
 import io.millrace.load.column.Dates;
 import io.millrace.load.row.Event;
 import io.millrace.load.row.Layout;
 import io.millrace.load.row.RowPlan;
-import io.millrace.load.table.Markers;
+import io.millrace.load.table.DeleteMarkers;
 import io.millrace.load.table.Table;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.control.Reporter;
+import io.millrace.runtime.config.SinkSettings;
+import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.schemas.event.Op;
-import io.millrace.schemas.pipeline.SinkSettings;
+import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Batches the rows of one table, from any number of collections. Not thread-safe. */
 final class TableWriter {
-  private final Servers servers;
+  private final Function<Shape.Document, Table> evolve;
   private final Inserter inserter;
-  private final Feed.Outlet outlet;
+
   private final Dates dates;
   private final SinkSettings.BatchLimits limits;
   private final List<Shape.Document> shapes = new ArrayList<>();
   private Layout layout;
   private boolean movingRows;
-  private @Nullable Batch batch;
+  private @Nullable InsertBatch batch;
   private CompletableFuture<?> lastInsert = CompletableFuture.completedFuture(null);
 
+  /** {@code evolve} makes the table ready for a shape. */
   TableWriter(
-      Servers servers, Inserter inserter, Feed.Outlet outlet, Dates dates, Shape.Document shape) {
-    this.servers = servers;
+      Function<Shape.Document, Table> evolve,
+      Inserter inserter,
+      SinkSettings.BatchLimits limits,
+      Dates dates,
+      Shape.Document shape) {
+    this.evolve = evolve;
     this.inserter = inserter;
-    this.outlet = outlet;
+    this.limits = limits;
     this.dates = dates;
-    limits = servers.pipeline().sink().batch();
     layout = readyFor(shape);
     movingRows = layout.table().hasMovingRows();
   }
 
-  /** The way in for one collection's events of one schema. The table is evolved for it first. */
-  Lane lane(Namespace collection, Shape.Document shape, Reporter.Figures figures) {
+  /** The writer of one collection's events of one schema. The table is evolved for it first. */
+  RowWriter rowWriter(
+      Namespace collection, Shape.Document shape, StatusReporter.CollectionMetrics metrics) {
     if (!shape.fields().isEmpty() && !shapes.contains(shape)) {
       Layout ready = readyFor(shape);
       if (!ready.slots().equals(layout.slots())) {
@@ -51,18 +56,12 @@ final class TableWriter {
         movingRows = layout.table().hasMovingRows();
       }
     }
-    return new Lane(collection, shape, figures);
+    return new RowWriter(collection, shape, metrics);
   }
 
   private Layout readyFor(Shape.Document shape) {
     shapes.add(shape);
-    Table table =
-        servers.untilDone(
-            () ->
-                servers
-                    .tables()
-                    .evolve(outlet.destination(), outlet.storage(), outlet.token(), shape));
-    return Layout.of(table, shapes, dates);
+    return Layout.of(evolve.apply(shape), shapes, dates);
   }
 
   long openBytes() {
@@ -79,7 +78,7 @@ final class TableWriter {
   }
 
   void send() {
-    Batch full = batch;
+    InsertBatch full = batch;
     batch = null;
     if (full != null && full.block.rows() > 0) {
       lastInsert = inserter.send(full, lastInsert);
@@ -87,25 +86,26 @@ final class TableWriter {
   }
 
   /** One collection's events of one schema. */
-  final class Lane {
+  final class RowWriter {
     private final Namespace collection;
     private final Shape.Document shape;
-    private final Reporter.Figures figures;
+    private final StatusReporter.CollectionMetrics metrics;
     private final boolean history = layout.table().options().history();
     private final boolean appliesDeletes = layout.table().appliesDeletes();
     private Layout plannedFor = layout;
     private RowPlan plan;
 
-    /** Only the batch's token is held here, so that a quiet lane keeps no stored batch alive. */
+    /** Only the batch's token is held here, so that a quiet writer keeps no stored batch alive. */
     private String sharedIn = "";
 
-    private Batch.Share share = new Batch.Share();
+    private InsertBatch.Share share = new InsertBatch.Share();
 
-    private Lane(Namespace collection, Shape.Document shape, Reporter.Figures figures) {
+    private RowWriter(
+        Namespace collection, Shape.Document shape, StatusReporter.CollectionMetrics metrics) {
       this.collection = collection;
       this.shape = shape;
-      this.figures = figures;
-      plan = new RowPlan(layout, shape, collection, figures::misfit);
+      this.metrics = metrics;
+      plan = new RowPlan(layout, shape, collection, metrics::misfit);
     }
 
     /**
@@ -126,22 +126,22 @@ final class TableWriter {
 
       if (plannedFor != layout) {
         plannedFor = layout;
-        plan = new RowPlan(layout, shape, collection, figures::misfit);
+        plan = new RowPlan(layout, shape, collection, metrics::misfit);
       }
       long before = openBytes();
-      Batch open = batch == null ? new Batch(layout) : batch;
+      InsertBatch open = batch == null ? new InsertBatch(layout) : batch;
       batch = open;
       if (!plan.append(event, open.block)) {
         return -1;
       }
       if (!sharedIn.equals(open.token)) {
         sharedIn = open.token;
-        share = open.shareOf(figures);
+        share = open.shareOf(metrics);
       }
       share.rows++;
       if (movingRows) {
         open.changes.add(
-            new Markers.Change(event.documentKey(), collection.toString(), event.version()));
+            new DeleteMarkers.Change(event.documentKey(), collection.toString(), event.version()));
       }
       long bytes = open.bytes();
       if (open.block.rows() >= limits.maxRows() || bytes >= limits.maxBytes()) {

@@ -2,9 +2,13 @@ package io.millrace.load.source;
 
 import static java.util.Objects.requireNonNull;
 
-import io.millrace.load.clickhouse.ServerRun;
-import io.millrace.load.sink.Feed;
-import io.millrace.schemas.kafka.LastRecord;
+import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.sink.LastRow;
+import io.millrace.load.sink.PartitionRoute;
+import io.millrace.load.sink.TableTarget;
+import io.millrace.load.table.TopicReady;
+import io.millrace.runtime.kafka.LastRecord;
+import io.millrace.runtime.kafka.TopicEntry;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -23,25 +27,17 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
 
   /** The next offset that one incarnation of a table needs. Format 1 has no receipts. */
   record Mark(String token, long offset, @Nullable Receipts receipts) {
-    /** A savepoint may have this token for a user's own table of any engine. */
-    private static final String ANY_OWN_TABLE = "own";
-
-    boolean isOf(Opening.Target target) {
-      return token.equals(target.token())
-          || (token.equals(ANY_OWN_TABLE)
-              && target.rows().storage().equals(target.destination().name()));
-    }
 
     /** The mark for a table as it is now. */
     private Mark reconcile(
-        Opening.Target target,
+        TopicReady.Target target,
         long filled,
-        @Nullable ServerRun server,
+        @Nullable ServerProcess server,
         Trust trust,
         long nowMillis) {
       String tableId = target.rows().tableId();
       Receipts had = receipts == null ? Receipts.none(server, tableId) : receipts;
-      if (isOf(target)) {
+      if (token.equals(target.token())) {
         long trusted = trust.offsetOf(target, had, offset);
         return new Mark(target.token(), trusted, had.upTo(trusted, server, tableId));
       }
@@ -66,15 +62,15 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
 
   /** Says how much of what a table was given it still has. */
   interface Trust {
-    long offsetOf(Opening.Target target, Receipts receipts, long loaded);
+    long offsetOf(TopicReady.Target target, Receipts receipts, long loaded);
   }
 
   /** The bookmark for the tables as they are now. */
-  Bookmark reconcile(Opening opening, int partition, Trust trust, long nowMillis) {
+  Bookmark reconcile(TopicReady ready, int partition, Trust trust, long nowMillis) {
     Map<String, Mark> now = new LinkedHashMap<>();
 
-    for (Opening.Target target : opening.targets()) {
-      ServerRun server = target.rows().tableId().isEmpty() ? null : opening.server();
+    for (TopicReady.Target target : ready.targets()) {
+      ServerProcess server = target.rows().tableId().isEmpty() ? null : ready.server();
       long filled = target.filled().getOrDefault(partition, 0L);
       Mark old = marks.get(target.name());
       Mark mark =
@@ -99,8 +95,8 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
   }
 
   /** Whether each table still has what it was given. */
-  boolean holds(Opening opening, Trust trust) {
-    return opening.targets().stream()
+  boolean holds(TopicReady ready, Trust trust) {
+    return ready.targets().stream()
         .allMatch(
             target -> {
               Mark mark = requireNonNull(marks.get(target.name()));
@@ -110,15 +106,17 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
   }
 
   /**
-   * The bookmark once the tables have every record before an offset. It takes the feed's last rows.
+   * The bookmark once the tables have every record before an offset. It takes the route's last
+   * rows.
    */
-  Bookmark advancedTo(long offset, @Nullable LastRecord read, Feed feed, long nowMillis) {
+  Bookmark advancedTo(
+      long offset, @Nullable LastRecord read, PartitionRoute route, long nowMillis) {
     Map<String, Mark> advanced = new LinkedHashMap<>();
-    for (Feed.Outlet outlet : feed.outlets()) {
-      String name = outlet.destination().name().toString();
+    for (TableTarget target : route.targets()) {
+      String name = target.destination().name().toString();
       Mark mark = requireNonNull(marks.get(name));
       Receipts had = requireNonNull(mark.receipts).at(nowMillis);
-      Feed.LastRow row = outlet.lastRow();
+      LastRow row = target.lastRow();
       Receipts receipts =
           row.takeId()
               .map(id -> had.with(new Receipts.Receipt(id, row.version(), offset, nowMillis)))
@@ -156,19 +154,19 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
         : marks.values().stream().mapToLong(Mark::offset).max().orElse(0);
   }
 
-  Feed feed(Opening opening) {
-    return new Feed(
-        opening.topic(),
-        opening.targets().stream()
+  PartitionRoute route(TopicReady ready) {
+    return new PartitionRoute(
+        ready.topic(),
+        ready.targets().stream()
             .map(
                 target -> {
                   Mark mark = requireNonNull(marks.get(target.name()));
-                  return new Feed.Outlet(
+                  return new TableTarget(
                       target.destination(),
                       target.rows().storage(),
                       target.token(),
                       mark.offset,
-                      new Feed.LastRow(mark.lacksAReceipt()));
+                      new LastRow(mark.lacksAReceipt()));
                 })
             .toList());
   }

@@ -2,8 +2,10 @@ package io.millrace.load.source;
 
 import static java.util.Objects.requireNonNull;
 
-import io.millrace.load.clickhouse.ServerRun;
-import io.millrace.load.sink.Delivery;
+import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.sink.RoutedRecord;
+import io.millrace.load.table.TopicReady;
+import java.time.Clock;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -30,17 +32,18 @@ import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplitState;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /**
- * The Kafka connector's reader, with bookmarks. A split waits until the coordinator has opened its
- * topic, and then starts at the first record that one of its tables lacks.
+ * The Kafka connector's reader, with bookmarks. A split waits until its topic's tables are ready,
+ * and then starts at the first record that one of its tables lacks.
  */
-final class LoadReader extends KafkaSourceReader<Delivery> {
+final class LoadReader extends KafkaSourceReader<RoutedRecord> {
   private final AtomicReference<KafkaPartitionSplitReader> consumer;
-  private final Map<String, Opening> openings = new HashMap<>();
+  private final Map<String, TopicReady> readyTopics = new HashMap<>();
   private final Set<String> started = new HashSet<>();
   private final Map<String, List<LoadSplit>> waiting = new LinkedHashMap<>();
 
   private final List<PartitionState> reading = new ArrayList<>();
   private final RestoreChecks checks;
+  private final Clock clock;
 
   private LoadReader(
       FutureCompletingBlockingQueue<RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>>> queue,
@@ -48,7 +51,8 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
       SourceReaderContext context,
       KafkaSourceReaderMetrics metrics,
       AtomicReference<KafkaPartitionSplitReader> consumer,
-      RestoreChecks checks) {
+      RestoreChecks checks,
+      Clock clock) {
     super(
         queue,
         new KafkaSourceFetcherManager(
@@ -66,23 +70,25 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
         metrics);
     this.consumer = consumer;
     this.checks = checks;
+    this.clock = clock;
   }
 
   /** One fetch waits while another is loaded, and no more, since each may be a huge document. */
   static LoadReader create(
-      Properties properties, SourceReaderContext context, RestoreChecks checks) {
+      Properties properties, SourceReaderContext context, RestoreChecks checks, Clock clock) {
     return new LoadReader(
         new FutureCompletingBlockingQueue<>(1),
         properties,
         context,
         new KafkaSourceReaderMetrics(context.metricGroup()),
         new AtomicReference<>(),
-        checks);
+        checks,
+        clock);
   }
 
   private static void emit(
       ConsumerRecord<byte[], byte[]> record,
-      SourceOutput<Delivery> output,
+      SourceOutput<RoutedRecord> output,
       KafkaPartitionSplitState state) {
     output.collect(((PartitionState) state).deliver(record));
   }
@@ -93,36 +99,36 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
       LoadSplit split = (LoadSplit) added;
       waiting.computeIfAbsent(split.stored.collection(), unused -> new ArrayList<>()).add(split);
     }
-    startOpened();
+    startReady();
   }
 
   @Override
   public void handleSourceEvents(SourceEvent event) {
-    for (Opening opening : ((Opening.Message) event).openings()) {
-      String collection = opening.topic().namespace().toString();
-      Opening before = openings.put(collection, opening);
+    for (TopicReady ready : ((TopicsReadyEvent) event).topics()) {
+      String collection = ready.topic().namespace().toString();
+      TopicReady before = readyTopics.put(collection, ready);
       if (before != null && started.contains(collection)) {
-        opening.requireSameAs(before);
+        ready.requireSameAs(before);
       }
     }
-    startOpened();
+    startReady();
   }
 
-  private void startOpened() {
-    List<LoadSplit> opened = new ArrayList<>();
+  private void startReady() {
+    List<LoadSplit> startable = new ArrayList<>();
     for (String collection : List.copyOf(waiting.keySet())) {
-      Opening opening = openings.get(collection);
-      if (opening != null) {
+      TopicReady ready = readyTopics.get(collection);
+      if (ready != null) {
         // A split of an earlier generation is dropped. The new one gets its own.
         requireNonNull(waiting.remove(collection)).stream()
-            .filter(split -> split.stored.bookmark().topicId().equals(opening.topic().logId()))
-            .forEach(opened::add);
+            .filter(split -> split.stored.bookmark().topicId().equals(ready.topic().logId()))
+            .forEach(startable::add);
       }
     }
-    if (!opened.isEmpty()) {
-      var extents = checks.extents(opened.stream().map(LoadSplit::getTopicPartition).toList());
+    if (!startable.isEmpty()) {
+      var extents = checks.extents(startable.stream().map(LoadSplit::getTopicPartition).toList());
       super.addSplits(
-          opened.stream()
+          startable.stream()
               .map(
                   it ->
                       resume(
@@ -136,16 +142,15 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
   /** The split from where its servers still have everything. */
   private KafkaPartitionSplit resume(LoadSplit split, RestoreChecks.Extent extent) {
     String collection = split.stored.collection();
-    Opening opening = requireNonNull(openings.get(collection));
+    TopicReady ready = requireNonNull(readyTopics.get(collection));
     Bookmark saved = split.stored.bookmark();
     if (extent.end() < saved.end()) {
-      checks.topicWentBack(opening.topic());
+      checks.topicWentBack(ready.topic());
     }
     Bookmark bookmark =
-        saved.reconcile(
-            opening, split.getPartition(), checks.trust(opening), System.currentTimeMillis());
+        saved.reconcile(ready, split.getPartition(), checks.trust(ready), clock.millis());
     if (saved.isFarAheadOf(bookmark)) {
-      checks.tableWentFarBack(opening.topic());
+      checks.tableWentFarBack(ready.topic());
     }
     started.add(collection);
     return split.with(bookmark).fromLastRecord(extent);
@@ -153,7 +158,7 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
 
   @Override
   public List<KafkaPartitionSplit> snapshotState(long checkpointId) {
-    Set<ServerRun> unconfirmed = unconfirmedServers();
+    Set<ServerProcess> unconfirmed = unconfirmedServers();
     List<KafkaPartitionSplit> splits = new ArrayList<>(super.snapshotState(checkpointId));
     // Otherwise the checkpoint could vouch for rows that an earlier process took with it.
     unconfirmed.addAll(unconfirmedServers());
@@ -167,14 +172,14 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
    * Busy partitions' receipts are soon replaced. Idle ones can take turns, however many there are.
    */
   private void auditTables() {
-    long now = System.currentTimeMillis();
+    long now = clock.millis();
     reading.stream().filter(PartitionState::isBusy).forEach(it -> it.auditIfDue(now));
     reading.stream()
         .min(Comparator.comparingLong(PartitionState::auditedAtMillis))
         .ifPresent(it -> it.auditIfDue(now));
   }
 
-  private Set<ServerRun> unconfirmedServers() {
+  private Set<ServerProcess> unconfirmedServers() {
     return reading.stream()
         .flatMap(it -> it.unconfirmedServer().stream())
         .collect(Collectors.toCollection(HashSet::new));
@@ -193,15 +198,15 @@ final class LoadReader extends KafkaSourceReader<Delivery> {
   @Override
   protected KafkaPartitionSplitState initializedState(KafkaPartitionSplit added) {
     LoadSplit split = (LoadSplit) added;
-    Opening opening = requireNonNull(openings.get(split.stored.collection()));
-    PartitionState state = new PartitionState(split, opening, checks);
+    TopicReady ready = requireNonNull(readyTopics.get(split.stored.collection()));
+    PartitionState state = new PartitionState(split, ready, checks, clock.millis());
     reading.add(state);
     return state;
   }
 
   @Override
   protected KafkaPartitionSplit toSplitType(String splitId, KafkaPartitionSplitState state) {
-    return ((PartitionState) state).checkpoint(System.currentTimeMillis());
+    return ((PartitionState) state).checkpoint(clock.millis());
   }
 
   @Override

@@ -1,9 +1,11 @@
 package io.millrace.load.source;
 
-import io.millrace.load.sink.Delivery;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.ValueBytes;
-import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.load.sink.RoutedRecord;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.runtime.kafka.ValueBytes;
+import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -19,7 +21,7 @@ import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** Reads the committed records of every topic that capture has announced. */
-public final class LoadSource implements Source<Delivery, KafkaPartitionSplit, LoadState> {
+public final class LoadSource implements Source<RoutedRecord, KafkaPartitionSplit, LoadState> {
   private static final long serialVersionUID = 1L;
 
   private final Pipeline pipeline;
@@ -28,18 +30,14 @@ public final class LoadSource implements Source<Delivery, KafkaPartitionSplit, L
     this.pipeline = pipeline;
   }
 
-  /** The consumer group whose offsets say what is in ClickHouse. Load resumes from checkpoints. */
-  public static String group(Pipeline pipeline) {
-    return "millrace-" + pipeline.name() + "-load";
-  }
-
   @Override
   public Boundedness getBoundedness() {
     return Boundedness.CONTINUOUS_UNBOUNDED;
   }
 
   @Override
-  public SourceReader<Delivery, KafkaPartitionSplit> createReader(SourceReaderContext context) {
+  public SourceReader<RoutedRecord, KafkaPartitionSplit> createReader(SourceReaderContext context) {
+    Clock clock = Clock.systemUTC();
     Properties properties = new Properties();
     properties.putAll(
         KafkaClients.consumerProperties(
@@ -49,12 +47,13 @@ public final class LoadSource implements Source<Delivery, KafkaPartitionSplit, L
                 KafkaClients.fetchBytes(context.currentParallelism()),
                 "fetch.max.wait.ms",
                 "200")));
-    properties.put("group.id", group(pipeline));
+    String group = TopicNames.loadGroup(pipeline.name());
+    properties.put("group.id", group);
     properties.put("key.deserializer", ByteArrayDeserializer.class.getName());
     properties.put("value.deserializer", ValueBytes.class.getName());
-    properties.put(KafkaSourceOptions.CLIENT_ID_PREFIX.key(), group(pipeline));
+    properties.put(KafkaSourceOptions.CLIENT_ID_PREFIX.key(), group);
     properties.put(KafkaSourceOptions.REGISTER_KAFKA_CONSUMER_METRICS.key(), "false");
-    return LoadReader.create(properties, context, new RestoreChecks(pipeline));
+    return LoadReader.create(properties, context, new RestoreChecks(pipeline, clock), clock);
   }
 
   @Override
@@ -66,7 +65,7 @@ public final class LoadSource implements Source<Delivery, KafkaPartitionSplit, L
   @Override
   public SplitEnumerator<KafkaPartitionSplit, LoadState> restoreEnumerator(
       SplitEnumeratorContext<KafkaPartitionSplit> context, LoadState state) {
-    return new Coordinator(pipeline, context, state);
+    return new LoadEnumerator(pipeline, context, state, Clock.systemUTC());
   }
 
   @Override

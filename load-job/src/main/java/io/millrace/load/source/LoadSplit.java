@@ -1,6 +1,6 @@
 package io.millrace.load.source;
 
-import io.millrace.schemas.control.TopicEntry;
+import io.millrace.runtime.kafka.TopicEntry;
 import java.util.Map;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.core.io.SimpleVersionedSerializer;

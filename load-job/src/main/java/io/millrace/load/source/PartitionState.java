@@ -1,10 +1,11 @@
 package io.millrace.load.source;
 
-import io.millrace.load.clickhouse.ServerRun;
-import io.millrace.load.sink.Delivery;
-import io.millrace.load.sink.Feed;
-import io.millrace.schemas.Restart;
-import io.millrace.schemas.kafka.LastRecord;
+import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.sink.PartitionRoute;
+import io.millrace.load.sink.RoutedRecord;
+import io.millrace.load.table.TopicReady;
+import io.millrace.runtime.kafka.LastRecord;
+import io.millrace.runtime.retry.RestartException;
 import java.util.Optional;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplitState;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -15,8 +16,8 @@ final class PartitionState extends KafkaPartitionSplitState {
   /** Less than a receipt is kept for. */
   private static final long AUDIT_EVERY_MILLIS = Receipts.SETTLE_MILLIS * 3 / 4;
 
-  private final Opening opening;
-  private final Feed feed;
+  private final TopicReady ready;
+  private final PartitionRoute route;
   private final RestoreChecks checks;
   private LoadSplit split;
 
@@ -25,34 +26,35 @@ final class PartitionState extends KafkaPartitionSplitState {
 
   private long timestampMillis;
   private boolean hasRead;
-  private long auditedAtMillis = System.currentTimeMillis();
+  private long auditedAtMillis;
 
-  PartitionState(LoadSplit split, Opening opening, RestoreChecks checks) {
+  PartitionState(LoadSplit split, TopicReady ready, RestoreChecks checks, long nowMillis) {
     super(split);
+    auditedAtMillis = nowMillis;
     this.split = split;
-    this.opening = opening;
+    this.ready = ready;
     this.checks = checks;
-    feed = split.stored.bookmark().feed(opening);
+    route = split.stored.bookmark().route(ready);
     expected = split.stored.bookmark().last();
   }
 
-  Delivery deliver(ConsumerRecord<byte[], byte[]> record) {
+  RoutedRecord deliver(ConsumerRecord<byte[], byte[]> record) {
     // A consumer that finds itself past the end starts again from the beginning.
     boolean wentBack = record.offset() < getCurrentOffset();
     if (expected != null && record.offset() >= expected.offset()) {
       wentBack |=
           record.offset() == expected.offset()
               ? !expected.equals(LastRecord.of(record))
-              : !checks.mayBeCompacted(opening.topic(), expected);
+              : !checks.mayBeCompacted(ready.topic(), expected);
       expected = null;
     }
     if (wentBack) {
-      checks.topicWentBack(opening.topic());
+      checks.topicWentBack(ready.topic());
     }
     setCurrentOffset(record.offset() + 1);
     timestampMillis = record.timestamp();
     hasRead = true;
-    return new Delivery(record, feed);
+    return new RoutedRecord(record, route);
   }
 
   /** The split for a checkpoint. The writer has stored all that was delivered. */
@@ -62,7 +64,7 @@ final class PartitionState extends KafkaPartitionSplitState {
             ? expected
             : new LastRecord(getCurrentOffset() - 1, timestampMillis);
     Bookmark before = split.stored.bookmark();
-    split = split.with(before.advancedTo(getCurrentOffset(), last, feed, nowMillis));
+    split = split.with(before.advancedTo(getCurrentOffset(), last, route, nowMillis));
     return split;
   }
 
@@ -78,14 +80,14 @@ final class PartitionState extends KafkaPartitionSplitState {
   void auditIfDue(long nowMillis) {
     if (nowMillis - auditedAtMillis >= AUDIT_EVERY_MILLIS) {
       auditedAtMillis = nowMillis;
-      if (!split.stored.bookmark().holds(opening, checks.trust(opening))) {
-        throw new Restart("A table of " + opening.topic().namespace() + " has gone back.");
+      if (!split.stored.bookmark().holds(ready, checks.trust(ready))) {
+        throw new RestartException("A table of " + ready.topic().namespace() + " has gone back.");
       }
     }
   }
 
   /** The server that has to be running still for the last checkpoint's receipts to hold. */
-  Optional<ServerRun> unconfirmedServer() {
-    return Optional.ofNullable(opening.server()).filter(unused -> isBusy());
+  Optional<ServerProcess> unconfirmedServer() {
+    return Optional.ofNullable(ready.server()).filter(unused -> isBusy());
   }
 }

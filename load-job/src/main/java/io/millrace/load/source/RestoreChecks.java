@@ -1,20 +1,23 @@
 package io.millrace.load.source;
 
-import io.millrace.load.Servers;
-import io.millrace.load.clickhouse.ServerRun;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.ServerProcess;
 import io.millrace.load.table.RowLookup;
+import io.millrace.load.table.TableCatalog;
+import io.millrace.load.table.TopicReady;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.flink.TaskResources;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.LastRecord;
+import io.millrace.runtime.kafka.Offsets;
+import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.kafka.TopicSettings;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.control.Generations;
-import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.LastRecord;
-import io.millrace.schemas.kafka.Offsets;
-import io.millrace.schemas.kafka.TopicMaker;
-import io.millrace.schemas.kafka.TopicSettings;
-import io.millrace.schemas.pipeline.Pipeline;
-import java.time.Instant;
+import java.time.Clock;
 import java.time.temporal.ChronoUnit;
 import java.util.Collection;
 import java.util.HashMap;
@@ -23,9 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.common.TopicPartition;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -41,34 +42,42 @@ final class RestoreChecks implements AutoCloseable {
     static final Extent UNKNOWN = new Extent(0, Long.MAX_VALUE);
   }
 
-  private final Pipeline pipeline;
+  private final Retrier retrier = Retrier.endless();
+  private final ClickHouse clickHouse;
+  private final ControlTopic control;
+  private final Clock clock;
   private final Set<String> logged = new HashSet<>();
-  private @Nullable Servers servers;
 
-  RestoreChecks(Pipeline pipeline) {
-    this.pipeline = pipeline;
+  RestoreChecks(Pipeline pipeline, Clock clock) {
+    this.clock = clock;
+    try {
+      clickHouse = new ClickHouse(pipeline.sink(), retrier);
+    } catch (MillraceException e) {
+      throw TaskResources.forFlink(e);
+    }
+    control = ControlTopic.latest(pipeline, retrier);
   }
 
   /** How much each table of a topic still has. Ask before anything is inserted. */
-  Bookmark.Trust trust(Opening opening) {
+  Bookmark.Trust trust(TopicReady ready) {
     return (target, receipts, loaded) -> {
       RowLookup rows = target.rows();
       Receipts.Lookup lookup =
-          (receipt, fromBefore) -> has(opening.topic(), target, receipt, fromBefore ? loaded : -1);
+          (receipt, fromBefore) -> has(ready.topic(), target, receipt, fromBefore ? loaded : -1);
       if (!rows.replacing()) {
-        if (receipts.areFromBefore(opening.server(), rows.tableId())
+        if (receipts.areFromBefore(ready.server(), rows.tableId())
             && !receipts.oldestFirst().stream().allMatch(it -> lookup.has(it, true))) {
-          reportLoss(opening.topic(), target);
+          reportLoss(ready.topic(), target);
         }
         return loaded;
       }
-      long trusted = receipts.trustedOffset(loaded, opening.server(), rows, lookup);
+      long trusted = receipts.trustedOffset(loaded, ready.server(), rows, lookup);
       if (trusted < loaded && logged.add(target.name())) {
         LOG.info(
             "{} may have lost rows, so load reads {} of {} again",
             target.name(),
             trusted == 0 ? "all" : "the end",
-            opening.topic().topic());
+            ready.topic().topic());
       }
       return trusted;
     };
@@ -76,22 +85,20 @@ final class RestoreChecks implements AutoCloseable {
 
   /** Books a sweep. That is in Kafka before the first row is, which would hide the need for it. */
   void tableWentFarBack(TopicEntry topic) {
-    servers().control().put(Entries.REWINDS, topic.namespace(), System.currentTimeMillis());
+    control.put(Entries.REWINDS, topic.namespace(), clock.millis());
   }
 
   /** Throws if the process that has acknowledged rows is no longer the one that answers. */
-  void requireServer(ServerRun server) {
-    server.require(servers().serverRun());
+  void requireServer(ServerProcess server) {
+    server.require(clickHouse.process());
   }
 
   /** The offsets that each of these partitions has now. A deleted one is left out. */
   Map<TopicPartition, Extent> extents(Collection<TopicPartition> partitions) {
-    Admin admin = servers().control().admin();
-    return servers()
-        .patience()
+    return control
+        .brokers()
         .call(
-            KafkaClients.SERVER,
-            () -> {
+            admin -> {
               List<TopicPartition> there = Offsets.existing(admin, partitions);
               Map<TopicPartition, Long> starts = Offsets.starts(admin, there);
               Map<TopicPartition, Extent> extents = new HashMap<>();
@@ -104,21 +111,19 @@ final class RestoreChecks implements AutoCloseable {
 
   /** Whether a record can be missing from its topic for no worse reason than compaction. */
   boolean mayBeCompacted(TopicEntry topic, LastRecord record) {
-    Admin admin = servers().control().admin();
     long lagMillis =
-        servers()
-            .patience()
+        control
+            .brokers()
             .call(
-                KafkaClients.SERVER,
-                () ->
-                    TopicMaker.settings(
+                admin ->
+                    TopicAdmin.settings(
                             admin, KafkaClients.describe(admin, List.of(topic.topic())).keySet())
                         .values()
                         .stream()
                         .flatMap(it -> TopicSettings.number(it, "min.compaction.lag.ms").stream())
                         .findFirst()
                         .orElse(0L));
-    return System.currentTimeMillis() - record.timestampMillis() >= lagMillis;
+    return clock.millis() - record.timestampMillis() >= lagMillis;
   }
 
   /** Has capture start the topic's next generation, under which load reads it all again. */
@@ -127,19 +132,20 @@ final class RestoreChecks implements AutoCloseable {
       LOG.warn(
           "The topic {} no longer has what load has read, so it needs a new generation",
           topic.topic());
-      Generations.spend(servers().control(), topic.namespace(), topic.generation());
+      control.topics().spend(topic);
     }
   }
 
   /** A table that may not be asked is loaded again, unless that would repeat its rows. */
   private boolean has(
-      TopicEntry topic, Opening.Target target, Receipts.Receipt receipt, long beforeOffset) {
+      TopicEntry topic, TopicReady.Target target, Receipts.Receipt receipt, long beforeOffset) {
     long toVersion =
         beforeOffset < 0 ? -1 : TopicEntry.version(topic.generation(), beforeOffset) - 1;
     Optional<String> query =
         target.rows().query(topic.namespace(), receipt.id(), receipt.version(), toVersion);
     try {
-      return query.isEmpty() || !servers().rowsOf(target.destination(), query.get()).isEmpty();
+      return query.isEmpty()
+          || !new TableCatalog(clickHouse).rowsOf(target.destination(), query.get()).isEmpty();
     } catch (MillraceException mayOnlyInsert) {
       LOG.warn(
           "Cannot tell whether {} has lost rows: {}", target.name(), mayOnlyInsert.getMessage());
@@ -147,25 +153,18 @@ final class RestoreChecks implements AutoCloseable {
     }
   }
 
-  private void reportLoss(TopicEntry topic, Opening.Target target) {
+  private void reportLoss(TopicEntry topic, TopicReady.Target target) {
     String gap =
         "%s lacked some of its last rows at %s, after a restart or a restore of ClickHouse. It does not replace rows, so load cannot fill it in: empty it and run `millrace replay`."
-            .formatted(target.name(), Instant.now().truncatedTo(ChronoUnit.SECONDS));
+            .formatted(target.name(), clock.instant().truncatedTo(ChronoUnit.SECONDS));
     LOG.warn("{}", gap);
-    servers().control().put(Entries.GAPS, topic.namespace(), gap);
-  }
-
-  private Servers servers() {
-    if (servers == null) {
-      servers = Servers.open(pipeline, Patience.endless());
-    }
-    return servers;
+    control.put(Entries.GAPS, topic.namespace(), gap);
   }
 
   @Override
   public void close() {
-    if (servers != null) {
-      servers.close();
-    }
+    retrier.close();
+    control.close();
+    clickHouse.close();
   }
 }

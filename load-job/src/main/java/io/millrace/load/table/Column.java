@@ -1,7 +1,7 @@
 package io.millrace.load.table;
 
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnType;
+import io.millrace.runtime.sql.Sql;
 
 /**
  * A column as the server describes it.

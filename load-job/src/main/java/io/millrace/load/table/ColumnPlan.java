@@ -1,9 +1,9 @@
 package io.millrace.load.table;
 
 import io.millrace.load.column.ColumnType;
-import io.millrace.load.column.Inference;
-import io.millrace.schemas.Names;
-import io.millrace.schemas.pipeline.Route;
+import io.millrace.load.column.TypeMapping;
+import io.millrace.runtime.config.Route;
+import io.millrace.schemas.names.Names;
 import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;
@@ -13,14 +13,14 @@ import java.util.List;
 import java.util.Map;
 
 /** Decides which columns a table needs for its collections' shapes. */
-public record ColumnPlan(Inference inference, Route.Options options) {
+public record ColumnPlan(TypeMapping types, Route.Options options) {
   /** The columns of a table that has seen no document. */
   public List<Column> first() {
     List<Column> columns = new ArrayList<>();
     columns.add(Column.of(Names.ID, "String"));
     columns.add(Column.of(Names.ID_TYPE, "LowCardinality(String)"));
     columns.add(Column.of(Names.SOURCE, "LowCardinality(String)"));
-    columns.add(Column.of(Names.CHANGED_AT, inference.dateType()));
+    columns.add(Column.of(Names.CHANGED_AT, types.dateType()));
     columns.add(Column.of(Names.EXTRA, "String"));
     columns.add(
         options.history()
@@ -59,7 +59,7 @@ public record ColumnPlan(Inference inference, Route.Options options) {
       for (Column column : columns) {
         byName.put(column.name(), column);
         if (!Names.OURS.contains(column.name()) && !options.columns().containsKey(column.name())) {
-          fieldsLeft -= 1 + Inference.fieldCount(column.type());
+          fieldsLeft -= 1 + TypeMapping.fieldCount(column.type());
         }
       }
     }
@@ -77,8 +77,9 @@ public record ColumnPlan(Inference inference, Route.Options options) {
         return;
       }
       ColumnType before = old == null ? null : old.type();
-      ColumnType type = before == null ? inference.typeOf(shape) : inference.grow(before, shape);
-      int added = Inference.fieldCount(type) - (before == null ? -1 : Inference.fieldCount(before));
+      ColumnType type = before == null ? types.typeOf(shape) : types.grow(before, shape);
+      int added =
+          TypeMapping.fieldCount(type) - (before == null ? -1 : TypeMapping.fieldCount(before));
       if (!type.equals(before) && (declared != null || added <= Math.max(0, fieldsLeft))) {
         fieldsLeft -= declared == null ? added : 0;
         byName.put(name, new Column(name, type.sql(), old == null ? "" : old.defaultKind(), false));

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import io.millrace.load.Destination;
-import io.millrace.load.clickhouse.Refusal;
-import io.millrace.load.clickhouse.Sql;
+import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.route.Destination;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.Json;
-import io.millrace.schemas.Names;
-import io.millrace.schemas.pipeline.Route;
-import io.millrace.schemas.pipeline.TableName;
+import io.millrace.schemas.names.Names;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -19,7 +19,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,10 +28,6 @@ import org.jspecify.annotations.Nullable;
  * @param cluster the cluster that tables are replicated over, if there is one
  */
 public record Ddl(@Nullable String cluster) {
-  private static final Pattern TTL_ACTION =
-      Pattern.compile("(?i)\\s(DELETE|TO\\s+DISK|TO\\s+VOLUME|RECOMPRESS|GROUP\\s+BY|WHERE)\\b");
-  private static final Pattern TTL_CONDITION = Pattern.compile("(?i)\\sWHERE\\b");
-  private static final Pattern TTL_GROUPING = Pattern.compile("(?i)\\sGROUP\\s+BY\\b");
   private static final String PAUSE = "millrace_paused";
 
   /** Remembers the tokens of this many inserts, so that one that is sent again is stored once. */
@@ -150,14 +145,11 @@ public record Ddl(@Nullable String cluster) {
           .forEach(it -> key.add(term(Sql.head(it).equals(it) ? Sql.unquote(it) : it, columns)));
     }
     if (options.ttl() != null) {
-      for (String rule : Sql.split(options.ttl())) {
+      for (TtlRule rule : TtlRule.parse(options.ttl())) {
         key.add(expiry(rule, columns));
-        int where = startOf(TTL_CONDITION, rule);
-        if (where < rule.length() && startOf(TTL_GROUPING, rule) == rule.length()) {
-          key.add(
-              "ifNull(%s, 0)"
-                  .formatted(rule.substring(where).strip().substring("WHERE".length()).strip()));
-        }
+        rule.condition()
+            .filter(unused -> !rule.groupsRows())
+            .ifPresent(it -> key.add("ifNull(%s, 0)".formatted(it)));
       }
     }
     return key;
@@ -183,25 +175,15 @@ public record Ddl(@Nullable String cluster) {
   }
 
   private static String ttl(String rules, List<Column> columns) {
-    return Sql.split(rules).stream()
-        .map(rule -> expiry(rule, columns) + rule.substring(startOf(TTL_ACTION, rule)))
+    return TtlRule.parse(rules).stream()
+        .map(rule -> expiry(rule, columns) + rule.action())
         .collect(joining(", "));
   }
 
   /** A row with no date never expires, and a date beyond 2106 does not wrap into the past. */
-  private static String expiry(String rule, List<Column> columns) {
+  private static String expiry(TtlRule rule, List<Column> columns) {
     return "toDateTime(least(greatest(ifNull(toInt64(toDateTime64(%s, 0)), 4294967295), 1), 4294967295))"
-        .formatted(term(rule.substring(0, startOf(TTL_ACTION, rule)), columns));
-  }
-
-  /** Where a clause starts, outside brackets and quotes; the rule's length if it has none. */
-  private static int startOf(Pattern clause, String rule) {
-    for (int at = 0; at < rule.length(); at = Sql.after(rule, at)) {
-      if (clause.matcher(rule).region(at, rule.length()).lookingAt()) {
-        return at;
-      }
-    }
-    return rule.length();
+        .formatted(term(rule.time(), columns));
   }
 
   /** Adds and widens columns, and fails if anyone else has since the table was described. */
@@ -291,8 +273,8 @@ public record Ddl(@Nullable String cluster) {
   }
 
   /** Whether an insert was refused because of {@link #pause}. */
-  public static boolean isPause(Refusal refusal) {
-    return refusal.detail().startsWith("Constraint `" + PAUSE + "`");
+  public static boolean isPause(ServerError error) {
+    return error.detail().startsWith("Constraint `" + PAUSE + "`");
   }
 
   /** With no filter but on the marker, so that nothing is pruned before {@code FINAL}. */

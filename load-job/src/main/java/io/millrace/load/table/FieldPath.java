@@ -1,7 +1,7 @@
 package io.millrace.load.table;
 
-import io.millrace.schemas.Names;
-import io.millrace.schemas.pipeline.Route;
+import io.millrace.runtime.config.Route;
+import io.millrace.schemas.names.Names;
 import io.millrace.schemas.types.Shape;
 import java.util.List;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package io.millrace.load.table;
 
-import io.millrace.schemas.Names;
+import io.millrace.schemas.names.Names;
 
 /** What load puts in a column. */
 public enum Role {

@@ -1,8 +1,8 @@
 package io.millrace.load.table;
 
-import io.millrace.load.clickhouse.Sql;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.pipeline.TableName;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.names.Namespace;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +27,7 @@ public record RowLookup(
     return new RowLookup(
         table.storage(),
         table.hasReplicas() ? "" : table.id(),
-        table.column(Role.ID).map(Markers::asText).orElse(null),
+        table.column(Role.ID).map(DeleteMarkers::asText).orElse(null),
         table.column(Role.SOURCE).map(it -> Sql.name(it.name())).orElse(null),
         table
             .column(Role.VERSION)

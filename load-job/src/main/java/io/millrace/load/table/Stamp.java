@@ -1,8 +1,8 @@
 package io.millrace.load.table;
 
-import io.millrace.schemas.Names;
-import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.pipeline.Route;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.schemas.names.Names;
 import java.util.Collection;
 import java.util.Map;
 import java.util.TreeMap;

@@ -1,12 +1,13 @@
 package io.millrace.load.table;
 
-import io.millrace.load.Destination;
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.Fitter;
-import io.millrace.schemas.pipeline.Route;
-import io.millrace.schemas.pipeline.TableName;
+import io.millrace.load.route.Destination;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.runtime.sql.TableName;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,9 @@ public record Table(
     String sortingKey,
     String partitionKey,
     String definition) {
+  private static final Pattern TTL = Pattern.compile(" TTL ");
+  private static final Pattern SETTINGS = Pattern.compile(" SETTINGS ");
+
   public boolean isUsersOwn() {
     return stamp == null;
   }
@@ -81,7 +85,23 @@ public record Table(
   }
 
   public boolean hasTtl() {
-    return Sql.find(engine, " TTL ") >= 0;
+    return ttl().isPresent();
+  }
+
+  /** Its TTL clause, without that word. */
+  public Optional<String> ttl() {
+    return clause(engine.substring(0, Sql.find(engine, SETTINGS)), TTL);
+  }
+
+  List<String> settings() {
+    return clause(engine, SETTINGS).map(Sql::split).orElse(List.of());
+  }
+
+  private static Optional<String> clause(String sql, Pattern keyword) {
+    int at = Sql.find(sql, keyword);
+    return at < sql.length()
+        ? Optional.of(sql.substring(at + keyword.pattern().length()))
+        : Optional.empty();
   }
 
   /**

@@ -2,15 +2,15 @@ package io.millrace.load.table;
 
 import static java.util.stream.Collectors.joining;
 
-import io.millrace.load.Destination;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnType;
-import io.millrace.schemas.Finding;
+import io.millrace.load.route.Destination;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Names;
-import io.millrace.schemas.pipeline.Route;
-import io.millrace.schemas.pipeline.TableName;
+import io.millrace.schemas.names.Names;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -4,16 +4,19 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.millrace.load.Destination;
-import io.millrace.load.sink.Feed;
+import io.millrace.load.monitor.TombstoneHorizon;
+import io.millrace.load.route.Destination;
+import io.millrace.load.sink.TableTarget;
 import io.millrace.load.table.RowLookup;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.pipeline.Route;
-import io.millrace.schemas.pipeline.TableName;
+import io.millrace.load.table.TopicReady;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.names.Namespace;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 /** What load keeps in checkpoints, and what it concludes from it. */
@@ -31,7 +34,7 @@ class StateTest {
 
   private static final String STATE =
       """
-      {"watches":{"app.orders":{"topicId":"T1","loadedUpToMillis":1000,"sweepAfterMillis":900}},"unassigned":[%s]}"""
+      {"watches":{"app.orders":{"topicId":"T1","loadedUpToMillis":1000,"sweepAfterMillis":900,"tables":["ods.a"]}},"unassigned":[%s]}"""
           .formatted(SPLIT);
 
   private static Bookmark stored() throws IOException {
@@ -39,24 +42,24 @@ class StateTest {
         .stored.bookmark();
   }
 
-  private static Opening.Target target(String table, String token, Map<Integer, Long> filled) {
+  private static TopicReady.Target target(String table, String token, Map<Integer, Long> filled) {
     Destination destination = new Destination(new TableName("ods", table), Route.Options.DEFAULT);
-    return new Opening.Target(destination, rowsOf(destination.storage()), token, filled);
+    return new TopicReady.Target(destination, rowsOf(destination.storage()), token, filled);
   }
 
   private static RowLookup rowsOf(TableName table) {
     return new RowLookup(table, "id", "_id", "_source", "_version", true, true);
   }
 
-  private static Watch watch() {
-    return new Watch("T1", 1000, 0, null, null, null);
+  private static TombstoneHorizon horizon() {
+    return new TombstoneHorizon("T1", 1000, 0, Set.of("ods.a"), null, null);
   }
 
-  private static List<Long> startsOf(Bookmark bookmark, Opening.Target... targets) {
-    Opening opening =
-        Opening.Message.of(List.of(new Opening(TOPIC, List.of(targets), null))).openings().get(0);
-    return bookmark.reconcile(opening, 1, ALL, 0).feed(opening).outlets().stream()
-        .map(Feed.Outlet::fromOffset)
+  private static List<Long> startsOf(Bookmark bookmark, TopicReady.Target... targets) {
+    TopicReady ready =
+        TopicsReadyEvent.of(List.of(new TopicReady(TOPIC, List.of(targets), null))).topics().get(0);
+    return bookmark.reconcile(ready, 1, ALL, 0).route(ready).targets().stream()
+        .map(TableTarget::fromOffset)
         .toList();
   }
 
@@ -64,8 +67,9 @@ class StateTest {
   void storedStateIsReadAndWrittenAsItWas() throws IOException {
     LoadState state = LoadState.SERIALIZER.deserialize(1, STATE.getBytes(UTF_8));
 
-    assertThat(state.watches())
-        .containsEntry("app.orders", new Watch("T1", 1000, 900, null, null, null));
+    assertThat(state.horizons())
+        .containsEntry(
+            "app.orders", new TombstoneHorizon("T1", 1000, 900, Set.of("ods.a"), null, null));
     assertThat(new LoadSplit(state.unassigned().get(0)).getStartingOffset()).isEqualTo(50);
     assertThat(new String(LoadState.SERIALIZER.serialize(state), UTF_8)).isEqualTo(STATE);
   }
@@ -88,19 +92,6 @@ class StateTest {
   }
 
   @Test
-  void usersTableKeepsThePlaceThatWasStoredWithoutItsId() {
-    Destination destination = new Destination(new TableName("ods", "a"), Route.Options.DEFAULT);
-    Bookmark stored = new Bookmark("T1", Map.of("ods.a", new Bookmark.Mark("own", 50, null)), null);
-
-    assertThat(
-            startsOf(
-                stored,
-                new Opening.Target(destination, rowsOf(destination.name()), "id", Map.of())))
-        .containsExactly(50L);
-    assertThat(startsOf(stored, target("a", "a1", Map.of()))).containsExactly(0L);
-  }
-
-  @Test
   void rebuiltTableGoesOnFromTheEarlierOfTheReplayAndLoad() throws IOException {
     assertThat(
             startsOf(
@@ -113,24 +104,23 @@ class StateTest {
 
   @Test
   void tableThatIsAheadKeepsItsPlaceWhileAnotherCatchesUp() throws IOException {
-    Opening.Target[] targets = {target("a", "a1", Map.of()), target("b", "b1", Map.of())};
-    Opening opening = new Opening(TOPIC, List.of(targets), null);
-    Bookmark started = stored().reconcile(opening, 1, ALL, 0);
+    TopicReady.Target[] targets = {target("a", "a1", Map.of()), target("b", "b1", Map.of())};
+    TopicReady ready = new TopicReady(TOPIC, List.of(targets), null);
+    Bookmark started = stored().reconcile(ready, 1, ALL, 0);
 
-    assertThat(startsOf(started.advancedTo(55, null, started.feed(opening), 0), targets))
+    assertThat(startsOf(started.advancedTo(55, null, started.route(ready), 0), targets))
         .containsExactly(55L, 60L);
   }
 
   @Test
   void tableThatHasLostEverythingIsSweptOnce() throws IOException {
-    Opening opening = new Opening(TOPIC, List.of(target("a", "a1", Map.of())), null);
+    TopicReady ready = new TopicReady(TOPIC, List.of(target("a", "a1", Map.of())), null);
 
-    assertThat(stored().isFarAheadOf(stored().reconcile(opening, 1, ALL, 7))).isFalse();
+    assertThat(stored().isFarAheadOf(stored().reconcile(ready, 1, ALL, 7))).isFalse();
     assertThat(
-            stored()
-                .isFarAheadOf(stored().reconcile(opening, 1, (target, receipts, loaded) -> 0, 7)))
+            stored().isFarAheadOf(stored().reconcile(ready, 1, (target, receipts, loaded) -> 0, 7)))
         .isTrue();
-    Watch due = watch().rewound(7, 900);
+    TombstoneHorizon due = horizon().rewound(7, 900);
     assertThat(due.needsSweep()).isTrue();
     assertThat(due.swept(due).rewound(7, 950).needsSweep()).isFalse();
     assertThat(due.swept(due).rewound(8, 950).needsSweep()).isTrue();
@@ -138,10 +128,10 @@ class StateTest {
 
   @Test
   void sweepIsDueOnceLoadHasCaughtUpAfterTombstonesMayHaveExpired() {
-    Watch late = watch().after(true, 1400, 500, 1501);
+    TombstoneHorizon late = horizon().after(true, 1400, 500, 1501);
 
     assertThat(late.needsSweep()).isFalse();
-    Watch caughtUp = late.after(true, 1600, 500, 1700);
+    TombstoneHorizon caughtUp = late.after(true, 1600, 500, 1700);
     assertThat(caughtUp.needsSweep()).isTrue();
     assertThat(caughtUp.swept(caughtUp).needsSweep()).isFalse();
     assertThat(caughtUp.after(true, 9000, 500, 9000).swept(caughtUp).needsSweep()).isTrue();
@@ -149,7 +139,7 @@ class StateTest {
 
   @Test
   void idleTopicOrAShortDelayNeedsNoSweep() {
-    assertThat(watch().after(false, 9000, 500, 9000).needsSweep()).isFalse();
-    assertThat(watch().after(true, 1500, 500, 1500).needsSweep()).isFalse();
+    assertThat(horizon().after(false, 9000, 500, 9000).needsSweep()).isFalse();
+    assertThat(horizon().after(true, 1500, 500, 1500).needsSweep()).isFalse();
   }
 }

@@ -2,13 +2,13 @@ package io.millrace.load.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.load.Destination;
-import io.millrace.load.Routing;
 import io.millrace.load.TestPipelines;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Route;
-import io.millrace.schemas.pipeline.TableName;
+import io.millrace.load.route.Destination;
+import io.millrace.load.route.Routing;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;
 import java.util.List;
@@ -26,7 +26,7 @@ class DdlTest {
         TestPipelines.of(
             sink, "route:\n  - {source-table: app.orders, sink-table: ods.orders" + options + "}");
     Destination table = new Routing(pipeline).of(Namespace.parse("app.orders")).get(0);
-    return Tables.definition(pipeline, table, List.of(SHAPE));
+    return TableManager.definition(pipeline, table, List.of(SHAPE));
   }
 
   @Test

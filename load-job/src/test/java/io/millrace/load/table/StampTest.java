@@ -2,9 +2,9 @@ package io.millrace.load.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.pipeline.Route;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.schemas.names.Namespace;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -2,11 +2,11 @@ package io.millrace.ops.check;
 
 import io.millrace.capture.check.CaptureChecks;
 import io.millrace.load.check.LoadChecks;
-import io.millrace.schemas.Finding;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.check.KafkaChecks;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.retry.Failures;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.kafka.KafkaChecks;
-import io.millrace.schemas.pipeline.Pipeline;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -21,7 +21,7 @@ public record Check(
     boolean ok, List<Finding> findings, List<String> notices, List<Preview> collections) {
 
   /** Checks the sides that the pipeline was read for, and changes nothing. */
-  public static Check run(Pipeline pipeline, boolean flinkSql) throws InterruptedException {
+  public static Check run(Pipeline pipeline, boolean flinkSql) {
     List<Finding> findings = new ArrayList<>();
     if (pipeline.sourceSection() != null) {
       findings.addAll(CaptureChecks.run(pipeline));
@@ -30,9 +30,9 @@ public record Check(
     }
     Optional<Previews> previews = Optional.empty();
     try {
-      previews = passes(findings) ? Optional.of(Previews.survey(pipeline)) : Optional.empty();
+      previews = passes(findings) ? Optional.of(Previews.read(pipeline)) : Optional.empty();
     } catch (MillraceException e) {
-      findings.add(Finding.failed("Collections", Patience.describe(e), ""));
+      findings.add(Finding.failed("Collections", Failures.describe(e), ""));
     }
     if (pipeline.sinkSection() != null) {
       findings.addAll(

@@ -2,9 +2,9 @@ package io.millrace.ops.check;
 
 import static java.util.stream.Collectors.joining;
 
-import io.millrace.schemas.Namespace;
+import io.millrace.runtime.config.KafkaSettings;
 import io.millrace.schemas.event.EventSchema;
-import io.millrace.schemas.pipeline.KafkaSettings;
+import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;

@@ -1,28 +1,25 @@
 package io.millrace.ops.check;
 
+import io.millrace.capture.mask.Mask;
+import io.millrace.capture.mask.MaskResolver;
 import io.millrace.capture.mongo.Mongo;
-import io.millrace.capture.topics.Masks;
-import io.millrace.capture.topics.TopicKeeper;
-import io.millrace.load.Destination;
-import io.millrace.load.Routing;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.column.Inference;
-import io.millrace.load.table.Catalog;
+import io.millrace.load.column.TypeMapping;
+import io.millrace.load.route.Destination;
+import io.millrace.load.route.Routing;
 import io.millrace.load.table.ColumnPlan;
-import io.millrace.load.table.Tables;
-import io.millrace.schemas.Finding;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.ControlTopic;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.mask.Mask;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.registry.Registry;
-import io.millrace.schemas.registry.Subjects;
+import io.millrace.load.table.TableCatalog;
+import io.millrace.load.table.TableManager;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.registry.Registry;
+import io.millrace.runtime.registry.Subjects;
+import io.millrace.runtime.retry.Retrier;
+import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Shape;
-import io.millrace.schemas.types.Survey;
+import io.millrace.schemas.types.ShapeInference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -37,7 +34,7 @@ import org.bson.RawBsonDocument;
 
 /** Each collection's topic and shape: as capture has recorded them, or else as it would. */
 final class Previews {
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  private static final Duration RETRY_LIMIT = Duration.ofSeconds(10);
   private static final int SAMPLE_DOCUMENTS = 1000;
   private static final long SAMPLE_BYTES = 16 << 20;
 
@@ -49,14 +46,17 @@ final class Previews {
     this.pipeline = pipeline;
   }
 
-  static Previews survey(Pipeline pipeline) {
+  static Previews read(Pipeline pipeline) {
     Previews previews = new Previews(pipeline);
-    try (Patience patience = Patience.upTo(PATIENCE);
-        ControlTopic control = ControlTopic.latest(pipeline, patience)) {
-      previews.addRecorded(control.refresh(), patience);
+    try (Retrier retrier = Retrier.upTo(RETRY_LIMIT);
+        ControlTopic control = ControlTopic.latest(pipeline, retrier)) {
+      previews.addRecorded(control.refresh(), retrier);
       if (pipeline.sourceSection() != null) {
-        previews.addSampled(control, patience);
-        previews.nameTopics(control, patience);
+        previews.addSampled(control, retrier);
+        control
+            .topics()
+            .names(previews.shapes.keySet())
+            .forEach((topic, name) -> previews.topics.put(name, topic));
       }
     }
     return previews;
@@ -74,7 +74,7 @@ final class Previews {
         .forEach(
             (table, names) -> {
               ColumnPlan plan =
-                  new ColumnPlan(new Inference(pipeline.job().zone()), table.options());
+                  new ColumnPlan(new TypeMapping(pipeline.job().zone()), table.options());
               List<String> unknown = new ArrayList<>(table.options().orderBy());
               unknown.removeIf(term -> !term.matches("\\w+"));
               plan.grow(plan.first(), names.stream().map(shapes::get).toList())
@@ -108,9 +108,9 @@ final class Previews {
     return previews;
   }
 
-  private void addRecorded(ControlTopic control, Patience patience) {
-    Subjects subjects = new Subjects(control, new Registry(pipeline.kafka()), patience);
-    for (TopicEntry topic : control.all(Entries.TOPICS).values()) {
+  private void addRecorded(ControlTopic control, Retrier retrier) {
+    Subjects subjects = new Subjects(control, new Registry(pipeline.kafka()), retrier);
+    for (TopicEntry topic : control.topics().all().values()) {
       if (pipeline.sourceSection() == null
           || pipeline.source().selection().includes(topic.namespace())) {
         shapes.put(topic.namespace(), subjects.latestShape(topic));
@@ -119,13 +119,13 @@ final class Previews {
     }
   }
 
-  private void addSampled(ControlTopic control, Patience patience) {
-    try (Mongo mongo = Mongo.open(pipeline.source(), patience, PATIENCE.multipliedBy(3))) {
+  private void addSampled(ControlTopic control, Retrier retrier) {
+    try (Mongo mongo = Mongo.open(pipeline.source(), retrier, RETRY_LIMIT.multipliedBy(3))) {
       for (var entry : mongo.collections(pipeline.source().selection())) {
         Namespace name = entry.namespace();
         if (shapes.getOrDefault(name, Shape.Document.EMPTY).fields().isEmpty()) {
           Optional<Mask> mask =
-              Masks.recorded(pipeline.transforms(), control, name, Optional.of(entry));
+              MaskResolver.recorded(pipeline.transforms(), control, name, Optional.of(entry));
           shapes.put(
               name,
               mask.map(it -> mongo.call(() -> sample(mongo, name, it)))
@@ -136,7 +136,7 @@ final class Previews {
   }
 
   private static Shape.Document sample(Mongo mongo, Namespace name, Mask mask) {
-    Survey survey = new Survey();
+    ShapeInference inference = new ShapeInference();
     // The first documents, as capture meets them. $sample may sort the whole collection.
     try (var documents =
         mongo
@@ -149,29 +149,21 @@ final class Previews {
       for (long bytes = 0; bytes < SAMPLE_BYTES && documents.hasNext(); ) {
         RawBsonDocument document = documents.next();
         bytes += document.getByteBuffer().remaining();
-        survey.add(mask.apply(document));
+        inference.add(mask.apply(document));
       }
     }
-    return survey.grow(Shape.Document.EMPTY);
-  }
-
-  private void nameTopics(ControlTopic control, Patience patience) {
-    patience
-        .call(
-            KafkaClients.SERVER, () -> TopicKeeper.names(pipeline.name(), control, shapes.keySet()))
-        .forEach((topic, name) -> topics.put(name, topic));
+    return inference.grow(Shape.Document.EMPTY);
   }
 
   private Map<Namespace, List<Preview.Table>> tables() {
     Map<Namespace, List<Preview.Table>> tables = new HashMap<>();
-    try (Patience patience = Patience.upTo(PATIENCE);
-        ClickHouse clickHouse = new ClickHouse(pipeline.sink(), PATIENCE)) {
+    try (Retrier retrier = Retrier.upTo(RETRY_LIMIT);
+        ClickHouse clickHouse = new ClickHouse(pipeline.sink(), retrier, RETRY_LIMIT)) {
       new Routing(pipeline)
           .byTable(shapes.keySet())
           .forEach(
               (destination, names) -> {
-                Preview.Table table =
-                    patience.call(ClickHouse.SERVER, () -> table(clickHouse, destination, names));
+                Preview.Table table = clickHouse.retry(() -> table(clickHouse, destination, names));
                 for (Namespace name : names) {
                   tables
                       .computeIfAbsent(name, unused -> new ArrayList<>())
@@ -188,13 +180,13 @@ final class Previews {
   private Preview.Table table(
       ClickHouse clickHouse, Destination destination, List<Namespace> names) {
     List<Shape.Document> fed = names.stream().map(shapes::get).toList();
-    Catalog.Found found = new Catalog(clickHouse).describe(destination);
+    TableCatalog.Found found = new TableCatalog(clickHouse).describe(destination);
     List<String> ddl = new ArrayList<>();
     if (found.table().isPresent()) {
       ddl.add(found.table().get().definition());
-      ddl.addAll(new Tables(pipeline, clickHouse).changes(found, fed));
+      ddl.addAll(new TableManager(pipeline.job(), clickHouse).changes(found, fed));
     } else {
-      ddl.addAll(Tables.definition(pipeline, destination, fed));
+      ddl.addAll(TableManager.definition(pipeline, destination, fed));
     }
     return new Preview.Table(destination.name().toString(), found.table().isPresent(), ddl);
   }

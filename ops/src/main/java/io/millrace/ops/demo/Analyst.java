@@ -53,9 +53,9 @@ final class Analyst {
   }
 
   /** Whether the collection's table exists and has seen every write of the tally. */
-  boolean sees(String collection, Shop.Tally tally) throws IOException, InterruptedException {
+  boolean sees(String collection, Shop.Totals totals) throws IOException, InterruptedException {
     HttpResponse<String> answer = send("SELECT count(), sum(revision) FROM shop." + collection);
-    return answer.body().strip().equals(tally.documents() + "\t" + tally.revisions());
+    return answer.body().strip().equals(totals.documents() + "\t" + totals.revisions());
   }
 
   void askQuestions() throws IOException, InterruptedException {

@@ -6,12 +6,12 @@ import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import io.millrace.compose.Stack;
 import io.millrace.ops.console.Launcher;
+import io.millrace.runtime.retry.Timer;
 import io.millrace.schemas.MillraceException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** The whole product on one machine: real servers, the real commands, and a shop that trades. */
 public final class Demo {
   private static final int STEPS = 7;
-  private static final Duration PATIENCE = Duration.ofMinutes(3);
+  private static final Duration CATCH_UP_LIMIT = Duration.ofMinutes(3);
   private static final Duration TRADING_ROUND = Duration.ofSeconds(4);
   private static final Duration POLL_INTERVAL = Duration.ofMillis(200);
   private static final Duration STOP_WAIT = Duration.ofSeconds(30);
@@ -92,7 +92,7 @@ public final class Demo {
       announce("Filling a shop in MongoDB");
       shop.fill();
       Shop.COLLECTIONS.forEach(
-          name -> say("%,7d %s".formatted(shop.tally(name).documents(), name)));
+          name -> say("%,7d %s".formatted(shop.totals(name).documents(), name)));
 
       announce("Starting the pipeline. This is its whole configuration:");
       String jdbcUrl = stack.clickhouse().replace("http://", "jdbc:clickhouse://");
@@ -123,8 +123,7 @@ public final class Demo {
   }
 
   private void trade(Shop shop) throws IOException {
-    Instant end = Instant.now().plus(TRADING_ROUND);
-    while (Instant.now().isBefore(end)) {
+    for (Timer round = Timer.start(TRADING_ROUND); !round.isExpired(); ) {
       for (int i = 0; i < 50; i++) {
         shop.trade();
       }
@@ -135,21 +134,21 @@ public final class Demo {
 
   /** Returns how long it took, in words. */
   private String awaitTables(Shop shop, Analyst analyst) throws IOException, InterruptedException {
-    Instant start = Instant.now();
+    Timer limit = Timer.start(CATCH_UP_LIMIT);
     for (String collection : Shop.COLLECTIONS) {
-      Shop.Tally tally = shop.tally(collection);
-      while (!analyst.sees(collection, tally)) {
+      Shop.Totals totals = shop.totals(collection);
+      while (!analyst.sees(collection, totals)) {
         followPipeline();
-        if (Instant.now().isAfter(start.plus(PATIENCE))) {
+        if (limit.isExpired()) {
           throw new MillraceException(
               "shop.%s has not caught up in %d minutes."
-                  .formatted(collection, PATIENCE.toMinutes()));
+                  .formatted(collection, CATCH_UP_LIMIT.toMinutes()));
         }
         Thread.sleep(POLL_INTERVAL.toMillis());
       }
     }
     followPipeline();
-    return "%.1f s".formatted(Duration.between(start, Instant.now()).toMillis() / 1000.0);
+    return "%.1f s".formatted(limit.elapsed().toMillis() / 1000.0);
   }
 
   /** Shows the pipeline's new lines, and throws if it has ended. */

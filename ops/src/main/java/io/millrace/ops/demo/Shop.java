@@ -12,6 +12,7 @@ import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.ChangeStreamPreAndPostImagesOptions;
 import com.mongodb.client.model.CreateCollectionOptions;
 import java.math.BigDecimal;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -29,6 +30,8 @@ final class Shop {
   static final String DATABASE = "shop";
   static final List<String> COLLECTIONS = List.of("customers", "products", "orders");
 
+  private static final Clock CLOCK = Clock.systemUTC();
+
   private static final int CUSTOMERS = 2_000;
   private static final int ORDERS = 20_000;
   private static final List<String> CITIES =
@@ -38,7 +41,7 @@ final class Shop {
   private static final List<String> STATUSES = List.of("new", "paid", "shipped", "delivered");
 
   /** Every update raises a document's revision, so these two numbers follow every write. */
-  record Tally(long documents, long revisions) {}
+  record Totals(long documents, long revisions) {}
 
   private final MongoDatabase database;
   private final Random random = new Random(1);
@@ -56,14 +59,15 @@ final class Shop {
   void fill() {
     products.addAll(fill("products", WOODS.size() * THINGS.size(), this::product));
     fill("customers", CUSTOMERS, this::customer);
-    fill("orders", ORDERS, i -> order(Instant.now().minus(Duration.ofMinutes(i)), pick(STATUSES)));
+    fill(
+        "orders", ORDERS, i -> order(CLOCK.instant().minus(Duration.ofMinutes(i)), pick(STATUSES)));
   }
 
   /** Makes one insert, update or delete. */
   void trade() {
     int dice = random.nextInt(10);
     if (dice < 4) {
-      collection("orders").insertOne(order(Instant.now(), "new"));
+      collection("orders").insertOne(order(CLOCK.instant(), "new"));
       inserts++;
     } else if (dice < 7) {
       update("orders", pick(orderIds), set("status", pick(STATUSES)));
@@ -86,12 +90,12 @@ final class Shop {
     return "%,d inserts, %,d updates, %,d deletes".formatted(inserts, updates, deletes);
   }
 
-  Tally tally(String name) {
+  Totals totals(String name) {
     Bson sums =
         Aggregates.group(
             null, Accumulators.sum("documents", 1L), Accumulators.sum("revisions", "$revision"));
     Document total = Objects.requireNonNull(collection(name).aggregate(List.of(sums)).first());
-    return new Tally(total.getLong("documents"), total.getInteger("revisions"));
+    return new Totals(total.getLong("documents"), total.getInteger("revisions"));
   }
 
   private List<Document> fill(String name, int count, IntFunction<Document> maker) {

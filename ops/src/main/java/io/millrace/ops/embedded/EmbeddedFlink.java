@@ -1,7 +1,7 @@
 package io.millrace.ops.embedded;
 
+import io.millrace.runtime.config.Pipeline;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.pipeline.Pipeline;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

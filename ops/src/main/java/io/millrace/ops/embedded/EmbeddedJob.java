@@ -1,6 +1,6 @@
 package io.millrace.ops.embedded;
 
-import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.runtime.config.Pipeline;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /**

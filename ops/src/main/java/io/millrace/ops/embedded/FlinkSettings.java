@@ -23,7 +23,7 @@ final class FlinkSettings {
   private static final String LOOPBACK = "127.0.0.1";
 
   /** Parts of one process cannot lose each other, so a time-out could only be a pause. */
-  private static final Duration PATIENCE = Duration.ofDays(30);
+  private static final Duration NO_TIMEOUT = Duration.ofDays(30);
 
   private FlinkSettings() {}
 
@@ -42,11 +42,11 @@ final class FlinkSettings {
     config.set(RestOptions.BIND_ADDRESS, LOOPBACK);
     config.set(RestOptions.BIND_PORT, "0");
 
-    config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, PATIENCE);
-    config.set(RpcOptions.ASK_TIMEOUT_DURATION, PATIENCE);
-    config.set(JobManagerOptions.SLOT_IDLE_TIMEOUT, PATIENCE);
-    config.set(JobManagerOptions.SLOT_REQUEST_TIMEOUT, PATIENCE);
-    config.set(TaskManagerOptions.REGISTRATION_TIMEOUT, PATIENCE);
+    config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, NO_TIMEOUT);
+    config.set(RpcOptions.ASK_TIMEOUT_DURATION, NO_TIMEOUT);
+    config.set(JobManagerOptions.SLOT_IDLE_TIMEOUT, NO_TIMEOUT);
+    config.set(JobManagerOptions.SLOT_REQUEST_TIMEOUT, NO_TIMEOUT);
+    config.set(TaskManagerOptions.REGISTRATION_TIMEOUT, NO_TIMEOUT);
 
     MemorySize network = networkMemory(jobs, parallelism);
     config.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ZERO);

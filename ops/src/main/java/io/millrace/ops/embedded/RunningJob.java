@@ -1,8 +1,8 @@
 package io.millrace.ops.embedded;
 
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.retry.RestartException;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Restart;
-import io.millrace.schemas.pipeline.Pipeline;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -80,7 +80,7 @@ final class RunningJob {
         if (failure != null && failure.getTimestamp() != reportedFailureAt) {
           reportedFailureAt = failure.getTimestamp();
           Throwable cause = causeOf(failure);
-          if (cause instanceof Restart) {
+          if (cause instanceof RestartException) {
             LOG.info("Restarting {} from its last checkpoint: {}", name, cause.getMessage());
           } else {
             LOG.warn("Restarting {} from its last checkpoint: {}", name, oneLine(cause));

@@ -7,9 +7,9 @@ import com.mongodb.MongoException;
 import com.mongodb.MongoSecurityException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
-import io.millrace.capture.mongo.Catalog;
+import io.millrace.capture.mongo.MongoCatalog;
+import io.millrace.runtime.config.Selection;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.pipeline.Selection;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.SortedSet;
@@ -28,7 +28,7 @@ public final class Databases {
    *
    * @param wanted empty for the database that the URI names, or else all. They need not exist yet.
    */
-  public static SortedMap<String, List<String>> survey(
+  public static SortedMap<String, List<String>> inference(
       ConnectionString target, List<String> wanted) {
     MongoClientSettings settings =
         MongoClientSettings.builder()
@@ -64,7 +64,7 @@ public final class Databases {
     if (!wanted.isEmpty()) {
       return wanted;
     }
-    SortedSet<String> visible = Catalog.databases(client, EVERYTHING);
+    SortedSet<String> visible = MongoCatalog.databases(client, EVERYTHING);
     if (visible.isEmpty()) {
       throw new MillraceException(
           "This user sees no database with data to capture.\nName a future one with --database, or grant the user the read role on one.");
@@ -74,10 +74,8 @@ public final class Databases {
   }
 
   private static List<String> collections(MongoClient client, String database) {
-    return Catalog.list(client, database).stream()
-        .filter(
-            entry ->
-                entry.sort() == Catalog.Sort.COLLECTION && EVERYTHING.includes(entry.namespace()))
+    return MongoCatalog.list(client, database).stream()
+        .filter(entry -> entry.isCollection() && EVERYTHING.includes(entry.namespace()))
         .map(entry -> entry.namespace().collection())
         .sorted()
         .toList();

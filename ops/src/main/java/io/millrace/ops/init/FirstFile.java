@@ -1,7 +1,7 @@
 package io.millrace.ops.init;
 
 import com.fasterxml.jackson.databind.node.TextNode;
-import io.millrace.schemas.pipeline.NamePattern;
+import io.millrace.runtime.config.NamePattern;
 import java.util.List;
 import java.util.Locale;
 import java.util.SortedMap;

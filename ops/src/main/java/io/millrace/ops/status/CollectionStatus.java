@@ -1,9 +1,9 @@
 package io.millrace.ops.status;
 
-import io.millrace.ops.console.Words;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.control.Figure;
-import io.millrace.schemas.control.TopicEntry;
+import io.millrace.ops.console.Formats;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.metrics.Metric;
+import io.millrace.schemas.names.Namespace;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -13,7 +13,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How one collection is doing. Counts start at each restart; a figure that no running job gives is
+ * How one collection is doing. Counts start at each restart; a metric that no running job gives is
  * absent.
  *
  * @param documentsRead by snapshots and resyncs
@@ -44,61 +44,61 @@ public record CollectionStatus(
     }
   }
 
-  static CollectionStatus of(TopicEntry topic, Notes notes) {
+  static CollectionStatus of(TopicEntry topic, ControlSnapshot control) {
     Namespace name = topic.namespace();
     Map<String, Long> misfits = new TreeMap<>();
-    notes
+    control
         .sections(name)
         .forEach(part -> part.misfits().forEach((f, n) -> misfits.merge(f, n, Long::sum)));
     return new CollectionStatus(
         name.toString(),
         topic.topic(),
-        phase(topic, notes),
-        notes.figures(name, Figure.READS).sum(),
-        boxed(notes.figures(name, Figure.ESTIMATED_DOCUMENTS).max()),
-        notes.figures(name, Figure.CREATES).sum()
-            + notes.figures(name, Figure.UPDATES).sum()
-            + notes.figures(name, Figure.DELETES).sum(),
-        boxed(notes.figures(name, Figure.CAPTURE_LAG).max()),
-        boxed(notes.figures(name, Figure.LOAD_LAG).max()),
+        phase(topic, control),
+        control.metrics(name, Metric.READS).sum(),
+        boxed(control.metrics(name, Metric.ESTIMATED_DOCUMENTS).max()),
+        control.metrics(name, Metric.CREATES).sum()
+            + control.metrics(name, Metric.UPDATES).sum()
+            + control.metrics(name, Metric.DELETES).sum(),
+        boxed(control.metrics(name, Metric.CAPTURE_LAG).max()),
+        boxed(control.metrics(name, Metric.LOAD_LAG).max()),
         misfits,
-        errors(name, notes));
+        errors(name, control));
   }
 
-  private static Phase phase(TopicEntry topic, Notes notes) {
+  private static Phase phase(TopicEntry topic, ControlSnapshot control) {
     Namespace name = topic.namespace();
-    if (notes.isResyncing(name)) {
+    if (control.isResyncing(name)) {
       return Phase.RESYNC;
     }
     // The stream starts once every collection's chunks are read, and only it has a position.
     boolean streams =
-        notes.position().isPresent() || notes.figures(name, Figure.CAPTURE_LAG).count() > 0;
-    return streams && notes.figures(name, Figure.CHUNKS_LEFT).sum() == 0
+        control.position().isPresent() || control.metrics(name, Metric.CAPTURE_LAG).count() > 0;
+    return streams && control.metrics(name, Metric.CHUNKS_LEFT).sum() == 0
         ? Phase.STREAMING
         : Phase.SNAPSHOT;
   }
 
-  private static List<String> errors(Namespace name, Notes notes) {
+  private static List<String> errors(Namespace name, ControlSnapshot control) {
     List<String> errors = new ArrayList<>();
-    notes
+    control
         .sections(name)
         .flatMap(part -> part.errors().values().stream())
         .distinct()
         .forEach(errors::add);
-    String gap = notes.gaps().get(name.toString());
+    String gap = control.gaps().get(name.toString());
     if (gap != null && !errors.contains(gap)) {
       errors.add(gap);
     }
-    long deadLetters = notes.figures(name, Figure.DEAD_LETTERS).sum();
+    long deadLetters = control.metrics(name, Metric.DEAD_LETTERS).sum();
     if (deadLetters > 0) {
       errors.add(
-          Words.count(deadLetters)
+          Formats.count(deadLetters)
               + " record(s) that are not Millrace's went to the dead-letter topic.");
     }
     return errors;
   }
 
-  private static @Nullable Long boxed(OptionalLong figure) {
-    return figure.isPresent() ? figure.getAsLong() : null;
+  private static @Nullable Long boxed(OptionalLong metric) {
+    return metric.isPresent() ? metric.getAsLong() : null;
   }
 }

@@ -1,9 +1,8 @@
 package io.millrace.ops.status;
 
-import io.millrace.schemas.control.Entries.Failure;
-import io.millrace.schemas.control.Report;
-import io.millrace.schemas.control.Reporter;
-import io.millrace.schemas.pipeline.Pipeline.Side;
+import io.millrace.runtime.config.Pipeline.Side;
+import io.millrace.runtime.control.Entries.Failure;
+import io.millrace.runtime.control.Report;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -34,54 +33,56 @@ public record Stage(State state, @Nullable String problem) {
     }
   }
 
-  static Stage of(Side job, Notes notes) {
-    Map<String, Report> reports = notes.reportsOf(job);
-    Optional<Failure> failure = Optional.ofNullable(notes.failures().get(Reporter.Part.name(job)));
+  static Stage of(Side job, ControlSnapshot control) {
+    Map<String, Report> reports = control.reportsOf(job);
+    Optional<Failure> failure = Optional.ofNullable(control.failures().get(job.label()));
     Optional<String> failed =
-        failure.map(it -> "failed %s ago: %s".formatted(notes.since(it.atMillis()), it.message()));
+        failure.map(
+            it -> "failed %s ago: %s".formatted(control.since(it.atMillis()), it.message()));
     if (failure
-        .filter(it -> notes.nowMillis() - it.atMillis() < RECENT_FAILURE_MILLIS)
+        .filter(it -> control.nowMillis() - it.atMillis() < RECENT_FAILURE_MILLIS)
         .isPresent()) {
       return new Stage(State.STUCK, failed.orElseThrow());
     }
-    if (reports.values().stream().noneMatch(notes::isLive)) {
+    if (reports.values().stream().noneMatch(control::isLive)) {
       Optional<Report> last = newest(reports);
       boolean failedLast =
           failure.isPresent()
               && failure.get().atMillis() + Report.STALE_MILLIS
                   > last.map(Report::atMillis).orElse(0L);
-      return new Stage(State.STOPPED, failedLast ? failed.orElseThrow() : silence(last, notes));
+      return new Stage(State.STOPPED, failedLast ? failed.orElseThrow() : silence(last, control));
     }
     return reports.values().stream()
-        .filter(notes::isLive)
+        .filter(control::isLive)
         .map(Report::problem)
         .filter(Objects::nonNull)
         .findFirst()
-        .or(() -> silentPart(job, reports, notes))
+        .or(() -> silentPart(job, reports, control))
         .map(problem -> new Stage(State.STUCK, problem))
         .orElse(new Stage(State.RUNNING, null));
   }
 
-  private static String silence(Optional<Report> last, Notes notes) {
+  private static String silence(Optional<Report> last, ControlSnapshot control) {
     if (last.isEmpty()) {
       return "it has never reported";
     }
     long at = last.get().atMillis();
-    if (at - notes.nowMillis() >= Report.STALE_MILLIS) {
+    if (at - control.nowMillis() >= Report.STALE_MILLIS) {
       return "its last report is dated in the future: set the machines' clocks";
     }
     return (last.get().stopped() ? "it was stopped %s ago" : "its last report was %s ago")
-        .formatted(notes.since(at));
+        .formatted(control.since(at));
   }
 
-  private static Optional<String> silentPart(Side job, Map<String, Report> reports, Notes notes) {
+  private static Optional<String> silentPart(
+      Side job, Map<String, Report> reports, ControlSnapshot control) {
     for (String role : roles(job)) {
       Report first = reports.get(role + "/0");
       Optional<String> silent =
           IntStream.range(0, first == null ? 1 : first.parallelism())
               .mapToObj(subtask -> role + "/" + subtask)
               .filter(
-                  part -> Optional.ofNullable(reports.get(part)).filter(notes::isLive).isEmpty())
+                  part -> Optional.ofNullable(reports.get(part)).filter(control::isLive).isEmpty())
               .findFirst();
       if (silent.isPresent()) {
         return Optional.of(

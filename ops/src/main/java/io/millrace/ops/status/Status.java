@@ -2,16 +2,18 @@ package io.millrace.ops.status;
 
 import static java.util.stream.Collectors.joining;
 
-import io.millrace.ops.console.Words;
-import io.millrace.schemas.Finding;
+import io.millrace.ops.console.Formats;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.check.KafkaChecks;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Pipeline.Side;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Report;
+import io.millrace.runtime.metrics.Metric;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.ControlTopic;
-import io.millrace.schemas.control.Figure;
-import io.millrace.schemas.control.Report;
-import io.millrace.schemas.kafka.KafkaChecks;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Pipeline.Side;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,33 +28,35 @@ public record Status(
     List<CollectionStatus> collections) {
 
   /** Never throws for a Kafka that is down: that is a status too. */
-  public static Status read(Pipeline pipeline) throws InterruptedException {
+  public static Status read(Pipeline pipeline) {
     Finding kafka = KafkaChecks.brokers(pipeline.kafka());
     if (kafka.level() != Finding.Level.OK) {
       return withoutKafka(kafka.message() + " " + kafka.fix());
     }
-    try (Patience patience = Patience.upTo(Duration.ofSeconds(3));
-        ControlTopic control = ControlTopic.latest(pipeline, patience)) {
+    try (ControlTopic control =
+        ControlTopic.latest(pipeline, Retrier.upTo(Duration.ofSeconds(3)))) {
       return read(control);
     } catch (MillraceException e) {
-      return withoutKafka(Patience.describe(e));
+      return withoutKafka(Failures.describe(e));
     }
   }
 
   /** Refreshes the view first. */
   public static Status read(ControlTopic control) {
-    return of(Notes.read(control));
+    return of(ControlSnapshot.read(control, Clock.systemUTC()));
   }
 
-  static Status of(Notes notes) {
-    Stage capture = Stage.of(Side.CAPTURE, notes);
-    Stage load = Stage.of(Side.LOAD, notes);
+  static Status of(ControlSnapshot control) {
+    Stage capture = Stage.of(Side.CAPTURE, control);
+    Stage load = Stage.of(Side.LOAD, control);
     return new Status(
         capture.state() == Stage.State.RUNNING && load.state() == Stage.State.RUNNING,
         capture,
         load,
-        notes.figures(Report.JOB, Figure.OPLOG_HEADROOM).boxed().findFirst().orElse(null),
-        notes.selectedTopics().stream().map(topic -> CollectionStatus.of(topic, notes)).toList());
+        control.metrics(Report.JOB, Metric.OPLOG_HEADROOM).boxed().findFirst().orElse(null),
+        control.selectedTopics().stream()
+            .map(topic -> CollectionStatus.of(topic, control))
+            .toList());
   }
 
   private static Status withoutKafka(String why) {
@@ -64,7 +68,7 @@ public record Status(
     StringBuilder text = new StringBuilder();
     text.append(line("Capture", capture)).append(line("Load", load));
     if (oplogHeadroomSeconds != null) {
-      text.append("Oplog    %s of headroom\n".formatted(Words.time(oplogHeadroomSeconds * 1000)));
+      text.append("Oplog    %s of headroom\n".formatted(Formats.time(oplogHeadroomSeconds * 1000)));
     }
     if (!collections.isEmpty()) {
       text.append('\n').append(table());
@@ -86,23 +90,23 @@ public record Status(
       Long estimate =
           one.phase() == CollectionStatus.Phase.SNAPSHOT ? one.documentsEstimated() : null;
       String read =
-          Words.count(one.documentsRead())
-              + (estimate == null ? "" : " of about " + Words.count(estimate));
+          Formats.count(one.documentsRead())
+              + (estimate == null ? "" : " of about " + Formats.count(estimate));
       rows.add(
           List.of(
               one.collection(),
               stopped ? "-" : one.phase().toString(),
               stopped ? "-" : read,
-              stopped ? "-" : Words.count(one.changes()),
+              stopped ? "-" : Formats.count(one.changes()),
               lag(one.captureLagMs()),
               lag(one.loadLagMs())));
     }
-    return Words.table(rows);
+    return Formats.table(rows);
   }
 
   private static String misfits(CollectionStatus one) {
     return one.misfits().entrySet().stream()
-        .map(field -> "%s (%s)".formatted(field.getKey(), Words.count(field.getValue())))
+        .map(field -> "%s (%s)".formatted(field.getKey(), Formats.count(field.getValue())))
         .collect(joining(", "));
   }
 
@@ -112,6 +116,6 @@ public record Status(
   }
 
   private static String lag(@Nullable Long millis) {
-    return millis == null ? "-" : Words.time(millis);
+    return millis == null ? "-" : Formats.time(millis);
   }
 }

@@ -1,22 +1,23 @@
 package io.millrace.ops.verify;
 
-import io.millrace.load.source.LoadSource;
 import io.millrace.ops.status.Stage;
 import io.millrace.ops.status.Status;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.ControlTopic;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.control.Position;
-import io.millrace.schemas.control.TopicEntry;
-import io.millrace.schemas.kafka.KafkaClients;
-import io.millrace.schemas.kafka.Offsets;
-import io.millrace.schemas.kafka.TopicScan;
-import io.millrace.schemas.pipeline.Pipeline;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.control.Position;
+import io.millrace.runtime.kafka.Brokers;
+import io.millrace.runtime.kafka.Offsets;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.runtime.kafka.TopicScan;
+import io.millrace.runtime.retry.Retrier;
+import io.millrace.runtime.retry.Threads;
+import io.millrace.runtime.retry.Timer;
+import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -35,16 +36,15 @@ final class CatchUp implements AutoCloseable {
   private final ControlTopic committed;
 
   /** Long enough for the transaction of a killed capture job to expire. */
-  private final Patience patience = Patience.upTo(LIMIT);
-
   private final Consumer<String> progress;
+
   private boolean gaveUp;
 
   CatchUp(Pipeline pipeline, ControlTopic latest, Consumer<String> progress) {
     this.pipeline = pipeline;
     this.latest = latest;
     this.progress = progress;
-    committed = ControlTopic.committed(pipeline, patience);
+    committed = ControlTopic.committed(pipeline, Retrier.upTo(LIMIT));
   }
 
   /** Returns why it has not caught up, if it has not. It waits out its limit only once. */
@@ -64,8 +64,7 @@ final class CatchUp implements AutoCloseable {
 
   private Optional<String> until(
       String job, Function<Status, Stage> stageOf, BooleanSupplier done) {
-    long start = System.currentTimeMillis();
-    long limit = LIMIT.plus(pipeline.job().checkpointInterval().multipliedBy(2)).toMillis();
+    Timer limit = Timer.start(LIMIT.plus(pipeline.job().checkpointInterval().multipliedBy(2)));
     boolean said = false;
     while (true) {
       Stage stage = stageOf.apply(Status.read(latest));
@@ -75,18 +74,18 @@ final class CatchUp implements AutoCloseable {
       if (done.getAsBoolean()) {
         return Optional.empty();
       }
-      long waited = System.currentTimeMillis() - start;
-      if (gaveUp || waited > limit) {
+
+      if (gaveUp || limit.isExpired()) {
         gaveUp = true;
         return Optional.of(
             "the %s job is behind%s"
                 .formatted(job, stage.problem() == null ? "" : " (" + stage.problem() + ")"));
       }
-      if (!said && waited > QUIET_MILLIS) {
+      if (!said && limit.elapsed().toMillis() > QUIET_MILLIS) {
         said = true;
         progress.accept("Waiting for the %s job to catch up".formatted(job));
       }
-      Patience.sleep(POLL_MILLIS);
+      Threads.sleep(POLL_MILLIS);
     }
   }
 
@@ -94,7 +93,10 @@ final class CatchUp implements AutoCloseable {
     private final Namespace collection;
     private final long clusterTime;
     private Optional<Position> last = Optional.empty();
-    private long lastSinceMillis;
+    // An idle stream stays at the last write's time. So does one that is partway through a
+    // transaction's events, but its count of them moves with each checkpoint.
+    private final Timer atRest =
+        Timer.start(pipeline.job().checkpointInterval().multipliedBy(2).plusSeconds(1));
 
     Captured(Namespace collection, long clusterTime) {
       this.collection = collection;
@@ -107,14 +109,9 @@ final class CatchUp implements AutoCloseable {
       Optional<Position> position = reached(latest).flatMap(unused -> reached(committed.refresh()));
       if (!position.equals(last)) {
         last = position;
-        lastSinceMillis = System.currentTimeMillis();
+        atRest.reset();
       }
-      // An idle stream stays at the last write's time. So does one that is partway through a
-      // transaction's events, but its token moves with each checkpoint.
-      long restMillis = pipeline.job().checkpointInterval().multipliedBy(2).toMillis() + 1000;
-      return position.isPresent()
-          && (position.get().reached() > clusterTime
-              || System.currentTimeMillis() - lastSinceMillis > restMillis);
+      return position.isPresent() && (position.get().reached() > clusterTime || atRest.isExpired());
     }
 
     private Optional<Position> reached(ControlTopic control) {
@@ -126,7 +123,7 @@ final class CatchUp implements AutoCloseable {
   }
 
   private Map<Integer, Long> ends(TopicEntry topic) {
-    return of(topic, () -> Offsets.ends(latest.admin(), topic.topicPartitions()));
+    return of(topic, admin -> Offsets.ends(admin, topic.topicPartitions()));
   }
 
   private boolean isLoaded(TopicEntry topic, Map<Integer, Long> ends) {
@@ -135,7 +132,7 @@ final class CatchUp implements AutoCloseable {
       return true;
     }
     // The offsets that are left may hold only transaction markers and aborted records.
-    try (TopicScan scan = new TopicScan(pipeline.kafka(), latest, patience, topic, loaded)) {
+    try (TopicScan scan = committed.brokers().scan(topic, loaded)) {
       while (!covers(scan.positions(), ends)) {
         for (ConsumerRecord<byte[], byte[]> record : scan.poll()) {
           if (record.offset() < ends.getOrDefault(record.partition(), 0L)) {
@@ -149,11 +146,12 @@ final class CatchUp implements AutoCloseable {
 
   /** Load commits an offset to its group once the rows before it are in ClickHouse. */
   private Map<Integer, Long> loaded(TopicEntry topic) {
-    return of(topic, () -> Offsets.ofGroup(latest.admin(), LoadSource.group(pipeline)));
+    return of(topic, admin -> Offsets.ofGroup(admin, TopicNames.loadGroup(pipeline.name())));
   }
 
-  private Map<Integer, Long> of(TopicEntry topic, Callable<Map<TopicPartition, Long>> offsets) {
-    return patience.call(KafkaClients.SERVER, offsets).entrySet().stream()
+  private Map<Integer, Long> of(
+      TopicEntry topic, Brokers.Request<Map<TopicPartition, Long>> offsets) {
+    return committed.brokers().call(offsets).entrySet().stream()
         .filter(it -> it.getKey().topic().equals(topic.topic()))
         .collect(Collectors.toMap(it -> it.getKey().partition(), Map.Entry::getValue));
   }

@@ -2,18 +2,20 @@ package io.millrace.ops.verify;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.table.Catalog;
+import io.millrace.capture.mongo.Mongo;
 import io.millrace.load.table.Role;
-import io.millrace.load.table.Table;
-import io.millrace.ops.console.Words;
+import io.millrace.ops.console.Formats;
 import io.millrace.ops.verify.Difference.Kind;
+import io.millrace.runtime.retry.Timer;
 import io.millrace.schemas.event.DocumentKey;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
@@ -24,7 +26,6 @@ import java.util.function.Predicate;
 final class Comparison {
   private static final int ROUNDS = 3;
   private static final int EXAMPLES_OF_A_KIND = 20;
-  private static final long PROGRESS_MILLIS = 10_000;
 
   private enum Coverage {
     COMPARED,
@@ -34,29 +35,43 @@ final class Comparison {
     IMPOSSIBLE
   }
 
-  private final Servers servers;
-  private final Feed feed;
+  private final SideReader reader;
+  private final Mongo mongo;
+  private final CatchUp catchUp;
+  private final Executor workers;
+  private final Consumer<String> progress;
+  private final Pairing pairing;
   private final Map<Kind, Long> counts = new EnumMap<>(Kind.class);
   private final List<Difference> examples = new ArrayList<>();
   private Optional<String> behind = Optional.empty();
   private boolean replaced;
   private long rowsRead;
-  private long shownAtMillis = System.currentTimeMillis();
+  private final Timer progressPeriod = Timer.start(Duration.ofSeconds(10));
 
-  Comparison(Servers servers, Feed feed) {
-    this.servers = servers;
-    this.feed = feed;
+  Comparison(
+      Pairing pairing,
+      SideReader reader,
+      Mongo mongo,
+      CatchUp catchUp,
+      Executor workers,
+      Consumer<String> progress) {
+    this.reader = reader;
+    this.mongo = mongo;
+    this.catchUp = catchUp;
+    this.workers = workers;
+    this.progress = progress;
+    this.pairing = pairing;
   }
 
   TableVerdict run() {
-    if (servers.documents(feed.collection()).isEmpty()) {
+    if (reader.documents(pairing.collection()).isEmpty()) {
       return verdict(
           Coverage.NONE,
           0,
           0,
           List.of("It waits for a decision about its masking: see `millrace status`."));
     }
-    Pass.Sides sides = describe();
+    ComparisonPass.Sides sides = reader.read(pairing);
     if (sides.rows().filter(rows -> rows.table().column(Role.ID).isEmpty()).isPresent()) {
       return verdict(
           Coverage.IMPOSSIBLE,
@@ -68,7 +83,7 @@ final class Comparison {
     try {
       long compared = 0;
       for (Slice slice : Slice.covering(sides.rows().map(Rows::estimate).orElse(0L))) {
-        compared += new Pass(sides, servers.workers(), suspects::add).over(slice, this::countRow);
+        compared += new ComparisonPass(sides, workers, suspects::add).over(slice, this::countRow);
       }
       for (int round = 0; round < ROUNDS && suspects.size() > 0; round++) {
         try (Spill earlier = suspects) {
@@ -89,9 +104,9 @@ final class Comparison {
 
   /** Counts the suspects that prove wrong, and returns those that it cannot judge. */
   private Spill recheck(Spill suspects) {
-    long moment = servers.mongo().now();
-    behind = servers.catchUp().await(feed.collection(), moment);
-    Pass.Sides sides = describe();
+    long moment = mongo.now();
+    behind = catchUp.await(pairing.collection(), moment);
+    ComparisonPass.Sides sides = reader.read(pairing);
     try (Spill wrong = new Spill()) {
       KeySet asked = new KeySet();
       suspects.inBatches(
@@ -99,16 +114,16 @@ final class Comparison {
             var keys =
                 batch.stream().map(it -> sides.keyOf(it.key())).filter(asked::add).collect(toSet());
             if (!keys.isEmpty()) {
-              new Pass(sides, servers.workers(), wrong::add).over(keys);
+              new ComparisonPass(sides, workers, wrong::add).over(keys);
             }
           });
       // Rows that a stopped pipeline has not written are wrong, however busy their documents.
-      Optional<Predicate<DocumentKey>> witnessed =
+      Optional<Predicate<DocumentKey>> recent =
           wrong.size() == 0 || behind.isPresent()
               ? Optional.of(key -> false)
-              : Witness.writtenSince(servers.mongo(), feed.collection(), moment, sides::keyOf);
-      replaced = witnessed.isEmpty();
-      Predicate<DocumentKey> written = witnessed.orElse(key -> true);
+              : RecentWrites.writtenSince(mongo, pairing.collection(), moment, sides::keyOf);
+      replaced = recent.isEmpty();
+      Predicate<DocumentKey> written = recent.orElse(key -> true);
       Spill undecided = new Spill();
       wrong.inBatches(
           batch -> {
@@ -125,31 +140,11 @@ final class Comparison {
   }
 
   /** Load may add a column, or make the table, between two looks. */
-  private Pass.Sides describe() {
-    ClickHouse clickHouse = servers.clickHouse();
-    Documents documents =
-        servers
-            .documents(feed.collection())
-            .orElseThrow(() -> new IllegalStateException("its masking has come into doubt"));
-    Catalog.Found found = servers.describe(feed.destination());
-    Optional<Table> shown = found.table().filter(it -> it.isUsersOwn() || !found.view().isEmpty());
-    if (shown.isEmpty()) {
-      return new Pass.Sides(documents, Optional.empty(), Optional.empty());
-    }
-    Table table = shown.get();
-    RowCheck check =
-        new RowCheck(table, table.isUsersOwn() ? table.columns() : found.view(), servers.dates());
-    return new Pass.Sides(
-        documents,
-        Optional.of(new Rows(clickHouse, table, check, feed)),
-        Expiry.of(clickHouse, table, check));
-  }
-
-  private List<String> notes(Pass.Sides sides) {
+  private List<String> notes(ComparisonPass.Sides sides) {
     List<String> notes = new ArrayList<>();
     if (!counts.isEmpty()) {
       behind.ifPresent(why -> notes.add("These may only be late: " + why + "."));
-      if (sides.rows().isEmpty() && describe().rows().isEmpty()) {
+      if (sides.rows().isEmpty() && reader.read(pairing).rows().isEmpty()) {
         notes.add("The table does not exist. Load makes it: start `millrace run`.");
       }
     }
@@ -162,8 +157,8 @@ final class Comparison {
   private TableVerdict verdict(
       Coverage coverage, long compared, long changing, List<String> notes) {
     return new TableVerdict(
-        feed.collection().toString(),
-        feed.destination().name().toString(),
+        pairing.collection().toString(),
+        pairing.destination().name().toString(),
         coverage == Coverage.IMPOSSIBLE,
         coverage == Coverage.NONE,
         compared,
@@ -176,9 +171,8 @@ final class Comparison {
   }
 
   private void countRow() {
-    if (++rowsRead % 1024 == 0 && System.currentTimeMillis() - shownAtMillis > PROGRESS_MILLIS) {
-      shownAtMillis = System.currentTimeMillis();
-      servers.progress().accept("%s: %s rows so far".formatted(feed, Words.count(rowsRead)));
+    if (++rowsRead % 1024 == 0 && progressPeriod.resetIfExpired()) {
+      progress.accept("%s: %s rows so far".formatted(pairing, Formats.count(rowsRead)));
     }
   }
 }

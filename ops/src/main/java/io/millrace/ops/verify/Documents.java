@@ -3,13 +3,13 @@ package io.millrace.ops.verify;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.Projections;
+import io.millrace.capture.mask.Mask;
+import io.millrace.capture.mongo.CausalReader;
 import io.millrace.capture.mongo.Ids;
 import io.millrace.capture.mongo.Mongo;
-import io.millrace.capture.mongo.Reads;
-import io.millrace.schemas.Names;
-import io.millrace.schemas.Namespace;
 import io.millrace.schemas.event.DocumentKey;
-import io.millrace.schemas.mask.Mask;
+import io.millrace.schemas.names.Names;
+import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.ExtendedJson;
 import io.millrace.schemas.types.Values;
 import java.io.UncheckedIOException;
@@ -37,9 +37,9 @@ record Documents(Mongo mongo, Namespace name, Mask mask, Bson filter) {
    * Gives the key of every document that is owed a row, in the order of the index on {@code _id}.
    */
   void eachKey(Consumer<DocumentKey> action) {
-    try (Reads reads = new Reads(mongo);
+    try (CausalReader reader = new CausalReader(mongo);
         MongoCursor<RawBsonDocument> ids =
-            reads
+            reader
                 .range(name, filter, null, null)
                 .projection(Projections.include(Names.ID))
                 .batchSize(IDS_PER_BATCH)
@@ -50,26 +50,28 @@ record Documents(Mongo mongo, Namespace name, Mask mask, Bson filter) {
 
   /** Those of the keys whose documents are owed a row. */
   Collection<DocumentKey> owed(Collection<DocumentKey> keys) {
-    try (Reads reads = new Reads(mongo)) {
-      return reads.existing(name, candidates(keys), filter).documents().keySet();
+    try (CausalReader reader = new CausalReader(mongo)) {
+      return reader.existing(name, candidates(keys), filter).documents().keySet();
     }
   }
 
   /** Gives the masked document of each key that has one, a bounded number of bytes at a time. */
   void each(Collection<DocumentKey> keys, BiConsumer<DocumentKey, RawBsonDocument> action) {
-    try (Reads reads = new Reads(mongo)) {
-      each(reads, candidates(keys), action);
-    }
-  }
-
-  private void each(
-      Reads reads, List<DocumentKey> keys, BiConsumer<DocumentKey, RawBsonDocument> action) {
-    Optional<Reads.Found> found = reads.lookUp(name, keys, Filters.empty());
-    if (found.isPresent()) {
-      found.get().documents().forEach((key, raw) -> action.accept(key, mask.apply(raw)));
-    } else {
-      each(reads, keys.subList(0, keys.size() / 2), action);
-      each(reads, keys.subList(keys.size() / 2, keys.size()), action);
+    List<DocumentKey> wanted = candidates(keys);
+    try (CausalReader reader = new CausalReader(mongo)) {
+      for (int from = 0, count = wanted.size(); from < wanted.size(); from += count) {
+        count =
+            CausalReader.takeWhatFits(
+                wanted.subList(from, Math.min(wanted.size(), from + count)),
+                some -> {
+                  Optional<CausalReader.Found> found = reader.lookUp(name, some, Filters.empty());
+                  found.ifPresent(
+                      it ->
+                          it.documents()
+                              .forEach((key, raw) -> action.accept(key, mask.apply(raw))));
+                  return found.isPresent();
+                });
+      }
     }
   }
 

@@ -3,9 +3,10 @@ package io.millrace.ops.verify;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.column.ColumnBuffer;
 import io.millrace.load.table.Table;
+import io.millrace.load.table.TtlRule;
+import io.millrace.runtime.sql.Sql;
 import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.event.DocumentKey;
 import java.io.ByteArrayOutputStream;
@@ -18,7 +19,6 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.bson.BsonDocument;
 
 /** Asks ClickHouse whether a table's TTL would have removed the row that a document would have. */
@@ -41,14 +41,13 @@ final class Expiry {
 
   /** Nothing for a table that never removes a row. */
   static Optional<Expiry> of(ClickHouse clickHouse, Table table, RowCheck check) {
-    String engine = table.engine();
-    int ttl = Sql.find(engine, " TTL ");
-    if (ttl < 0) {
-      return Optional.empty();
-    }
     String condition =
-        Sql.split(before(engine.substring(ttl + " TTL ".length()), " SETTINGS ")).stream()
-            .flatMap(Expiry::condition)
+        table.ttl().map(TtlRule::parse).orElse(List.of()).stream()
+            .filter(TtlRule::removesRows)
+            .map(
+                rule ->
+                    "(%s) <= now()".formatted(rule.time())
+                        + rule.condition().map(" AND (%s)"::formatted).orElse(""))
             .collect(joining(" OR "));
     return condition.isEmpty()
         ? Optional.empty()
@@ -100,22 +99,5 @@ final class Expiry {
       throw new UncheckedIOException(e);
     }
     return HexFormat.of().formatHex(block.toByteArray());
-  }
-
-  /** The rules are as the server prints them, which leaves out the word DELETE. */
-  private static Stream<String> condition(String rule) {
-    if (Stream.of(" TO DISK ", " TO VOLUME ", " RECOMPRESS ")
-        .anyMatch(it -> Sql.find(rule, it) >= 0)) {
-      return Stream.empty();
-    }
-    int where = Sql.find(rule, " WHERE ");
-    return Stream.of(
-        "(%s) <= now()".formatted(before(before(rule, " WHERE "), " GROUP BY "))
-            + (where < 0 ? "" : " AND (%s)".formatted(rule.substring(where + " WHERE ".length()))));
-  }
-
-  private static String before(String sql, String word) {
-    int at = Sql.find(sql, word);
-    return at < 0 ? sql : sql.substring(0, at);
   }
 }

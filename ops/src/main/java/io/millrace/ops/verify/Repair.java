@@ -1,64 +1,71 @@
 package io.millrace.ops.verify;
 
-import io.millrace.load.Destination;
+import io.millrace.capture.mongo.Mongo;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.mend.Replay;
-import io.millrace.load.table.Markers;
+import io.millrace.load.repair.Replay;
+import io.millrace.load.route.Destination;
+import io.millrace.load.table.DeleteMarkers;
 import io.millrace.load.table.Table;
-import io.millrace.ops.resync.Resync;
+import io.millrace.load.table.TableCatalog;
+import io.millrace.ops.resync.ResyncRequest;
+import io.millrace.runtime.config.Pipeline;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Names;
-import io.millrace.schemas.Namespace;
+import io.millrace.schemas.names.Names;
+import io.millrace.schemas.names.Namespace;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** The two cures. Each returns the feeds that it has treated, and says why if it cannot. */
-record Repair(Servers servers) {
+record Repair(
+    Pipeline pipeline,
+    Mongo mongo,
+    ClickHouse clickHouse,
+    CatchUp catchUp,
+    Consumer<String> progress) {
   /** Rebuilds each table that holds nothing but its topics. Others can only be added to. */
-  List<Feed> fromKafka(List<Feed> wrong) {
-    List<Feed> treated = new ArrayList<>();
-    for (Destination destination : wrong.stream().map(Feed::destination).distinct().toList()) {
-      Optional<Table> table = servers.describe(destination).table();
+  List<Pairing> fromKafka(List<Pairing> wrong) {
+    List<Pairing> treated = new ArrayList<>();
+    for (Destination destination : wrong.stream().map(Pairing::destination).distinct().toList()) {
+      Optional<Table> table = new TableCatalog(clickHouse).find(destination, destination.storage());
       if (table.map(Table::isMirror).orElse(true) && replay(destination, table)) {
-        wrong.stream().filter(feed -> feed.destination().equals(destination)).forEach(treated::add);
+        wrong.stream()
+            .filter(pairing -> pairing.destination().equals(destination))
+            .forEach(treated::add);
       }
     }
     return treated;
   }
 
-  List<Feed> fromMongoDb(List<Feed> wrong) {
-    List<Namespace> collections = wrong.stream().map(Feed::collection).distinct().toList();
+  List<Pairing> fromMongoDb(List<Pairing> wrong) {
+    List<Namespace> collections = wrong.stream().map(Pairing::collection).distinct().toList();
     if (collections.isEmpty()) {
       return List.of();
     }
-    collections.forEach(name -> servers.progress().accept("Asking for a resync of " + name));
+    collections.forEach(name -> progress.accept("Asking for a resync of " + name));
     try {
-      new Resync(servers.pipeline(), servers.progress()).run(collections);
+      new ResyncRequest(pipeline, progress).run(collections);
     } catch (MillraceException e) {
-      servers.progress().accept(String.valueOf(e.getMessage()));
+      progress.accept(String.valueOf(e.getMessage()));
       return List.of();
     }
-    long moment = servers.mongo().now();
-    collections.forEach(name -> servers.catchUp().await(name, moment));
+    long moment = mongo.now();
+    collections.forEach(name -> catchUp.await(name, moment));
     return wrong;
   }
 
   private boolean replay(Destination destination, Optional<Table> table) {
-    servers.progress().accept("Replaying %s from Kafka".formatted(destination.name()));
+    progress.accept("Replaying %s from Kafka".formatted(destination.name()));
     try {
       // A replay refuses to lose rows that may be another pipeline's. These are no pipeline's.
       table
-          .map(it -> new Markers(it).mark(Names.SOURCE + " = ''"))
-          .ifPresent(
-              sql ->
-                  servers
-                      .patience()
-                      .run(ClickHouse.SERVER, () -> servers.clickHouse().execute(sql)));
-      Replay.run(servers.pipeline(), destination.name(), null, Replay.Progress.NONE);
+          .map(it -> new DeleteMarkers(it).mark(Names.SOURCE + " = ''"))
+          .ifPresent(clickHouse::executeWithRetry);
+      Replay.run(pipeline, destination.name(), null, Replay.Progress.NONE);
       return true;
     } catch (MillraceException e) {
-      servers.progress().accept(String.valueOf(e.getMessage()));
+      progress.accept(String.valueOf(e.getMessage()));
       return false;
     }
   }

@@ -3,12 +3,12 @@ package io.millrace.ops.verify;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.Sql;
 import io.millrace.load.table.Column;
 import io.millrace.load.table.Role;
 import io.millrace.load.table.Table;
-import io.millrace.schemas.Namespace;
+import io.millrace.runtime.sql.Sql;
 import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.names.Namespace;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -33,13 +33,13 @@ final class Rows {
   private final ClickHouse clickHouse;
   private final Table table;
   private final RowCheck check;
-  private final Feed feed;
+  private final Pairing pairing;
 
-  Rows(ClickHouse clickHouse, Table table, RowCheck check, Feed feed) {
+  Rows(ClickHouse clickHouse, Table table, RowCheck check, Pairing pairing) {
     this.clickHouse = clickHouse;
     this.table = table;
     this.check = check;
-    this.feed = feed;
+    this.pairing = pairing;
   }
 
   Table table() {
@@ -89,7 +89,7 @@ final class Rows {
   }
 
   private void each(String condition, Consumer<Row> action) {
-    String source = feed.collection().toString();
+    String source = pairing.collection().toString();
     boolean hasSource = has(Role.SOURCE);
     clickHouse.read(
         query(condition),
@@ -146,15 +146,15 @@ final class Rows {
     if (!has(Role.SOURCE)) {
       return "1";
     }
-    String mine = "%s = %s".formatted(text(Role.SOURCE), Sql.text(feed.collection().toString()));
-    if (!table.isMirror() || !feed.isFirst()) {
+    String mine = "%s = %s".formatted(text(Role.SOURCE), Sql.text(pairing.collection().toString()));
+    if (!table.isMirror() || !pairing.isFirst()) {
       return mine;
     }
     return "(%s OR %s NOT IN (%s))"
         .formatted(
             mine,
             text(Role.SOURCE),
-            Sql.texts(feed.everFed().stream().map(Namespace::toString).toList()));
+            Sql.texts(pairing.everFed().stream().map(Namespace::toString).toList()));
   }
 
   private boolean isOneRowEach() {
@@ -162,7 +162,7 @@ final class Rows {
   }
 
   private boolean areAttributable() {
-    return has(Role.SOURCE) || feed.everFed().size() == 1;
+    return has(Role.SOURCE) || pairing.everFed().size() == 1;
   }
 
   private boolean has(Role role) {

@@ -1,6 +1,6 @@
 package io.millrace.ops.verify;
 
-import io.millrace.ops.console.Words;
+import io.millrace.ops.console.Formats;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -36,22 +36,22 @@ public record TableVerdict(
             ? (unfinished
                 ? "not judged"
                 : changing > 0
-                    ? "equal, but for %s not judged".formatted(Words.count(changing))
+                    ? "equal, but for %s not judged".formatted(Formats.count(changing))
                     : "equal")
             : "%s missing, %s extra, %s differing"
-                .formatted(Words.count(missing), Words.count(extra), Words.count(differing));
-    return List.of(collection, table, Words.count(compared), skipped ? "not compared" : result);
+                .formatted(Formats.count(missing), Formats.count(extra), Formats.count(differing));
+    return List.of(collection, table, Formats.count(compared), skipped ? "not compared" : result);
   }
 
   List<String> details() {
     List<String> lines = new ArrayList<>(examples.stream().map(Difference::text).toList());
     if (differences() > examples.size()) {
-      lines.add("and %s more".formatted(Words.count(differences() - examples.size())));
+      lines.add("and %s more".formatted(Formats.count(differences() - examples.size())));
     }
     if (changing > 0) {
       lines.add(
           "%s document(s) were written during every recheck, and are not judged."
-              .formatted(Words.count(changing)));
+              .formatted(Formats.count(changing)));
     }
     lines.addAll(notes);
     return lines;

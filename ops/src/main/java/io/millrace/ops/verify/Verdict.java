@@ -1,6 +1,7 @@
 package io.millrace.ops.verify;
 
-import io.millrace.ops.console.Words;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.millrace.ops.console.Formats;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -8,9 +9,10 @@ import java.util.List;
  * What {@code millrace verify} found; after a repair, what it found at the end.
  *
  * @param equal false also if nothing could be compared, or some collection could not be judged
- * @param mended how many fewer differences there are than before the repair
+ * @param repairedRows how many fewer differences there are than before the repair
  */
-public record Verdict(boolean equal, long mended, List<TableVerdict> tables) {
+public record Verdict(
+    boolean equal, @JsonProperty("mended") long repairedRows, List<TableVerdict> tables) {
   static Verdict of(List<TableVerdict> tables, long differencesAtFirst) {
     long left = differences(tables);
     return new Verdict(
@@ -29,22 +31,23 @@ public record Verdict(boolean equal, long mended, List<TableVerdict> tables) {
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("collection", "table", "documents", "result"));
     tables.forEach(table -> rows.add(table.row()));
-    StringBuilder text = new StringBuilder(Words.table(rows));
+    StringBuilder text = new StringBuilder(Formats.table(rows));
     for (TableVerdict table : tables) {
       if (!table.details().isEmpty()) {
         text.append("\n%s -> %s\n".formatted(table.collection(), table.table()));
         table.details().forEach(line -> text.append("  ").append(line).append('\n'));
       }
     }
-    String mends = mended == 0 ? "" : "Mended %s row(s). ".formatted(Words.count(mended));
-    return text + "\n" + mends + conclusion(repaired);
+    String repairs =
+        repairedRows == 0 ? "" : "Repaired %s row(s). ".formatted(Formats.count(repairedRows));
+    return text + "\n" + repairs + conclusion(repaired);
   }
 
   private String conclusion(boolean repaired) {
     long changing = tables.stream().mapToLong(TableVerdict::changing).sum();
     if (equal && changing > 0) {
       return "What was judged is equal, but %s document(s) were not judged."
-          .formatted(Words.count(changing));
+          .formatted(Formats.count(changing));
     }
     if (equal) {
       return tables.stream().anyMatch(TableVerdict::skipped)
@@ -57,7 +60,7 @@ public record Verdict(boolean equal, long mended, List<TableVerdict> tables) {
           ? "No difference was found, but %d table(s) were not judged.".formatted(unfinished)
           : "Nothing could be compared.";
     }
-    return Words.count(differences(tables))
-        + (repaired ? " difference(s) remain." : " difference(s). To mend them, add --repair.");
+    return Formats.count(differences(tables))
+        + (repaired ? " difference(s) remain." : " difference(s). To repair them, add --repair.");
   }
 }

@@ -3,16 +3,17 @@ package io.millrace.ops.verify;
 import com.mongodb.MongoException;
 import com.mongodb.MongoServerException;
 import io.millrace.capture.mongo.Mongo;
-import io.millrace.load.Routing;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.column.Dates;
+import io.millrace.load.route.Routing;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Selection;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.TopicCatalog;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
-import io.millrace.schemas.control.ControlTopic;
-import io.millrace.schemas.control.Entries;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Selection;
+import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -24,18 +25,33 @@ import java.util.TreeSet;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Compares a pipeline's tables with its collections. */
 public final class Verify {
-  private static final Duration PATIENCE = Duration.ofSeconds(15);
+  private static final Duration RETRY_LIMIT = Duration.ofSeconds(15);
 
   /** A scan under a filter may read for a long time before it has anything to say. */
   private static final Duration SILENCE = Duration.ofMinutes(10);
 
-  private final Servers servers;
+  private final Pipeline pipeline;
+  private final Retrier retrier;
+  private final Mongo mongo;
+  private final TopicCatalog topics;
+  private final Function<Pairing, Comparison> comparisons;
 
-  private Verify(Servers servers) {
-    this.servers = servers;
+  private Verify(
+      Pipeline pipeline,
+      Retrier retrier,
+      Mongo mongo,
+      TopicCatalog topics,
+      Function<Pairing, Comparison> comparisons) {
+    this.pipeline = pipeline;
+    this.retrier = retrier;
+    this.mongo = mongo;
+    this.topics = topics;
+    this.comparisons = comparisons;
   }
 
   /**
@@ -45,52 +61,56 @@ public final class Verify {
    */
   public static Verdict run(
       Pipeline pipeline, Collection<Namespace> only, boolean repair, Consumer<String> progress) {
-    ExecutorService workers = Executors.newFixedThreadPool(Pass.WORKERS);
-    try (Patience patience = Patience.upTo(PATIENCE);
-        Mongo mongo = Mongo.open(pipeline.source(), patience, SILENCE);
-        ClickHouse clickHouse = new ClickHouse(pipeline.sink(), SILENCE);
-        ControlTopic control = ControlTopic.latest(pipeline, patience);
+    ExecutorService workers = Executors.newFixedThreadPool(ComparisonPass.WORKERS);
+    try (Retrier retrier = Retrier.upTo(RETRY_LIMIT);
+        Mongo mongo = Mongo.open(pipeline.source(), retrier, SILENCE);
+        ClickHouse clickHouse = new ClickHouse(pipeline.sink(), retrier, SILENCE);
+        ControlTopic control = ControlTopic.latest(pipeline, retrier);
         CatchUp catchUp = new CatchUp(pipeline, control, progress)) {
-      Dates dates =
-          patience.call(ClickHouse.SERVER, () -> Dates.of(clickHouse, pipeline.job().zone()));
-      control.refresh();
-      Servers servers =
-          new Servers(
-              pipeline, patience, mongo, control, clickHouse, dates, catchUp, workers, progress);
-      return new Verify(servers).run(only, repair);
+      Dates dates = Dates.of(clickHouse, pipeline.job().zone());
+      SideReader sides = new SideReader(pipeline, mongo, control.refresh(), clickHouse, dates);
+      return new Verify(
+              pipeline,
+              retrier,
+              mongo,
+              control.topics(),
+              pairing -> new Comparison(pairing, sides, mongo, catchUp, workers, progress))
+          .run(only, repair ? new Repair(pipeline, mongo, clickHouse, catchUp, progress) : null);
     } finally {
       workers.shutdownNow();
     }
   }
 
-  private Verdict run(Collection<Namespace> only, boolean repair) {
-    Map<Feed, TableVerdict> verdicts = new LinkedHashMap<>();
-    feeds(only).forEach(feed -> verdicts.put(feed, compare(feed)));
+  private Verdict run(Collection<Namespace> only, @Nullable Repair repair) {
+    Map<Pairing, TableVerdict> verdicts = new LinkedHashMap<>();
+    pairings(only).forEach(pairing -> verdicts.put(pairing, compare(pairing)));
     long atFirst = Verdict.differences(List.copyOf(verdicts.values()));
-    if (repair) {
+    if (repair != null) {
       // Kafka is the cheaper source, and only what it lacks too needs MongoDB.
-      Repair mend = new Repair(servers);
-      mend.fromKafka(wrong(verdicts)).forEach(feed -> verdicts.put(feed, compare(feed)));
-      mend.fromMongoDb(wrong(verdicts)).forEach(feed -> verdicts.put(feed, compare(feed)));
+
+      repair.fromKafka(wrong(verdicts)).forEach(pairing -> verdicts.put(pairing, compare(pairing)));
+      repair
+          .fromMongoDb(wrong(verdicts))
+          .forEach(pairing -> verdicts.put(pairing, compare(pairing)));
     }
     return Verdict.of(List.copyOf(verdicts.values()), atFirst);
   }
 
-  private List<Feed> feeds(Collection<Namespace> only) {
-    Selection selection = servers.pipeline().source().selection();
+  private List<Pairing> pairings(Collection<Namespace> only) {
+    Selection selection = pipeline.source().selection();
     // A dropped collection still has a topic, and its table should now be empty.
     SortedSet<Namespace> known = new TreeSet<>();
-    servers.control().all(Entries.TOPICS).values().forEach(topic -> known.add(topic.namespace()));
-    servers.mongo().collections(selection).forEach(entry -> known.add(entry.namespace()));
+    known.addAll(topics.all().keySet());
+    mongo.collections(selection).forEach(entry -> known.add(entry.namespace()));
     for (Namespace name : only) {
       if (!known.contains(name) || !selection.includes(name)) {
         throw new MillraceException(
             "%s does not capture %s. `millrace check` lists its collections."
-                .formatted(servers.pipeline().name(), name));
+                .formatted(pipeline.name(), name));
       }
     }
-    List<Feed> feeds = new ArrayList<>();
-    new Routing(servers.pipeline())
+    List<Pairing> pairings = new ArrayList<>();
+    new Routing(pipeline)
         .byTable(known)
         .forEach(
             (table, everFed) -> {
@@ -99,32 +119,31 @@ public final class Verify {
                       .filter(only.isEmpty() ? selection::includes : only::contains)
                       .toList();
               chosen.forEach(
-                  name -> feeds.add(new Feed(name, table, everFed, name.equals(chosen.get(0)))));
+                  name ->
+                      pairings.add(new Pairing(name, table, everFed, name.equals(chosen.get(0)))));
             });
-    return feeds;
+    return pairings;
   }
 
   /** A comparison that a server breaks off starts again, unless it had run for long. */
-  private TableVerdict compare(Feed feed) {
-    return servers
-        .patience()
-        .call(
-            "the comparison of " + feed.collection(),
-            () -> {
-              try {
-                return new Comparison(servers, feed).run();
-              } catch (MongoException e) {
-                // The server's own message can quote a document.
-                throw new IllegalStateException(
-                    "MongoDB: "
-                        + (e instanceof MongoServerException
-                            ? "error " + e.getCode()
-                            : Patience.describe(e)));
-              }
-            });
+  private TableVerdict compare(Pairing pairing) {
+    return retrier.call(
+        "the comparison of " + pairing.collection(),
+        () -> {
+          try {
+            return comparisons.apply(pairing).run();
+          } catch (MongoException e) {
+            // The server's own message can quote a document.
+            throw new IllegalStateException(
+                "MongoDB: "
+                    + (e instanceof MongoServerException
+                        ? "error " + e.getCode()
+                        : Failures.describe(e)));
+          }
+        });
   }
 
-  private static List<Feed> wrong(Map<Feed, TableVerdict> verdicts) {
+  private static List<Pairing> wrong(Map<Pairing, TableVerdict> verdicts) {
     return verdicts.entrySet().stream()
         .filter(entry -> entry.getValue().differences() > 0)
         .map(Map.Entry::getKey)

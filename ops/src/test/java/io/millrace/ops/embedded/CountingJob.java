@@ -1,8 +1,8 @@
 package io.millrace.ops.embedded;
 
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.PipelineFile;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.PipelineFile;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

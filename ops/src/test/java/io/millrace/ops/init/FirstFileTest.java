@@ -2,11 +2,11 @@ package io.millrace.ops.init;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.Pipeline.Side;
-import io.millrace.schemas.pipeline.PipelineFile;
-import io.millrace.schemas.pipeline.Selection;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Pipeline.Side;
+import io.millrace.runtime.config.PipelineFile;
+import io.millrace.runtime.config.Selection;
+import io.millrace.schemas.names.Namespace;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -1,27 +1,27 @@
 package io.millrace.ops.rows;
 
-import io.millrace.load.Destination;
-import io.millrace.load.Routing;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.column.Dates;
+import io.millrace.load.route.Destination;
+import io.millrace.load.route.Routing;
 import io.millrace.load.row.Block;
 import io.millrace.load.row.Event;
 import io.millrace.load.row.Layout;
 import io.millrace.load.row.RowPlan;
-import io.millrace.load.table.Markers;
-import io.millrace.load.table.Tables;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.Patience;
+import io.millrace.load.table.DeleteMarkers;
+import io.millrace.load.table.TableManager;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.PipelineFile;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.schemas.binary.ByteSink;
 import io.millrace.schemas.event.DocumentKey;
 import io.millrace.schemas.event.Envelope;
 import io.millrace.schemas.event.ImageEncoder;
 import io.millrace.schemas.event.Op;
-import io.millrace.schemas.event.Wire;
-import io.millrace.schemas.pipeline.Pipeline;
-import io.millrace.schemas.pipeline.PipelineFile;
+import io.millrace.schemas.event.WireFormat;
+import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Shape;
-import io.millrace.schemas.types.Survey;
+import io.millrace.schemas.types.ShapeInference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -67,7 +67,7 @@ final class Loading implements AutoCloseable {
                 .formatted(table.url(), behavior, table.routedName())
             + String.join("\n", options).indent(4);
     pipeline = PipelineFile.read(file, Set.of(Pipeline.Side.LOAD), Map.of());
-    clickHouse = new ClickHouse(pipeline.sink());
+    clickHouse = new ClickHouse(pipeline.sink(), Retrier.upTo(Duration.ofSeconds(30)));
     destination = new Routing(pipeline).of(this.collection).get(0);
   }
 
@@ -81,14 +81,12 @@ final class Loading implements AutoCloseable {
 
   /** Grows the schema and the table for these documents. */
   Loading evolve(List<BsonDocument> documents) {
-    Survey survey = new Survey();
-    documents.forEach(document -> survey.add(raw(document)));
-    shape = survey.grow(shape);
+    ShapeInference inference = new ShapeInference();
+    documents.forEach(document -> inference.add(raw(document)));
+    shape = inference.grow(shape);
     var table =
-        Patience.upTo(Duration.ofSeconds(30))
-            .call(
-                ClickHouse.SERVER,
-                () -> new Tables(pipeline, clickHouse).ensure(destination, List.of(shape)));
+        clickHouse.retry(
+            () -> new TableManager(pipeline.job(), clickHouse).ensure(destination, List.of(shape)));
     layout = Layout.of(table, List.of(shape), Dates.of(clickHouse, pipeline.job().zone()));
     return this;
   }
@@ -100,7 +98,7 @@ final class Loading implements AutoCloseable {
   Event event(BsonDocument document, UnaryOperator<byte[]> damage) {
     DocumentKey key = DocumentKey.of(document.get("_id"));
     ByteSink value = new ByteSink();
-    value.put(Wire.frame(2));
+    value.put(WireFormat.frame(2));
     new Envelope(Op.UPDATE, 0).writeTo(value, Envelope.source(collection), 0);
     new ImageEncoder(shape).write(key, raw(document), value);
     value.put(Envelope.ABSENT);
@@ -113,7 +111,7 @@ final class Loading implements AutoCloseable {
 
   private static Event event(DocumentKey key, byte[] value) {
     ByteSink framed = new ByteSink();
-    framed.put(Wire.frame(1));
+    framed.put(WireFormat.frame(1));
     key.writeTo(framed);
     // A generation this high makes versions that are negative as signed numbers.
     return Event.of(
@@ -125,16 +123,16 @@ final class Loading implements AutoCloseable {
   Loading insert(List<Event> events) {
     Block block = new Block(layout);
     RowPlan plan = new RowPlan(layout, shape, collection, misfits::add);
-    List<Markers.Change> changes = new ArrayList<>();
+    List<DeleteMarkers.Change> changes = new ArrayList<>();
     for (Event event : events) {
       if (plan.append(event, block)) {
         changes.add(
-            new Markers.Change(event.documentKey(), collection.toString(), event.version()));
+            new DeleteMarkers.Change(event.documentKey(), collection.toString(), event.version()));
       }
     }
     clickHouse.insert(layout.into(), UUID.randomUUID().toString(), block::writeTo);
     if (layout.table().hasMovingRows()) {
-      clickHouse.execute(new Markers(layout.table()).retireMoved(changes));
+      clickHouse.execute(new DeleteMarkers(layout.table()).retireMoved(changes));
     }
     return this;
   }

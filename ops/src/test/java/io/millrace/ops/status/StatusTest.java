@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.ops.status.CollectionStatus.Phase;
 import io.millrace.ops.status.Stage.State;
-import io.millrace.schemas.Namespace;
-import io.millrace.schemas.control.Entries.Failure;
-import io.millrace.schemas.control.Report;
-import io.millrace.schemas.control.TopicEntry;
+import io.millrace.runtime.control.Entries.Failure;
+import io.millrace.runtime.control.Report;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.schemas.names.Namespace;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -88,8 +88,8 @@ class StatusTest {
 
   @Test
   void countsAreSummedOverPartsAndAnUnknownLagIsNotZero() {
-    figures("capture/writer/0", Map.of("numReads", 3L), Map.of("pin", 1L));
-    figures("capture/writer/1", Map.of("numReads", 4L), Map.of("pin", 2L));
+    metrics("capture/writer/0", Map.of("numReads", 3L), Map.of("pin", 1L));
+    metrics("capture/writer/1", Map.of("numReads", 4L), Map.of("pin", 2L));
     CollectionStatus orders = status().collections().get(0);
 
     assertThat(orders.documentsRead()).isEqualTo(7);
@@ -97,16 +97,16 @@ class StatusTest {
     assertThat(orders.captureLagMs()).isNull();
     assertThat(orders.phase()).isEqualTo(Phase.SNAPSHOT);
 
-    figures("capture/reader/0", Map.of("captureLagMillis", 0L), Map.of());
+    metrics("capture/reader/0", Map.of("captureLagMillis", 0L), Map.of());
     assertThat(status().collections().get(0).phase()).isEqualTo(Phase.STREAMING);
 
-    figures("capture/reader/0", Map.of("isResyncing", 1L), Map.of());
+    metrics("capture/reader/0", Map.of("isResyncing", 1L), Map.of());
     assertThat(status().collections().get(0).phase()).isEqualTo(Phase.RESYNC);
   }
 
-  private void figures(String part, Map<String, Long> figures, Map<String, Long> misfits) {
+  private void metrics(String part, Map<String, Long> metrics, Map<String, Long> misfits) {
     Map<String, Report.Section> sections =
-        Map.of(ORDERS, new Report.Section(figures, misfits, Map.of()));
+        Map.of(ORDERS, new Report.Section(metrics, misfits, Map.of()));
     reports.put(part, new Report(NOW, reports.get(part).parallelism(), false, null, sections));
   }
 
@@ -114,6 +114,7 @@ class StatusTest {
     TopicEntry topic =
         new TopicEntry(Namespace.parse(ORDERS), "p.shop.orders", "id", 1, 1, false, "", null, 0);
     return Status.of(
-        new Notes(NOW, reports, failures, Map.of(ORDERS, topic), Map.of(), Optional.empty()));
+        new ControlSnapshot(
+            NOW, reports, failures, Map.of(ORDERS, topic), Map.of(), Optional.empty()));
   }
 }

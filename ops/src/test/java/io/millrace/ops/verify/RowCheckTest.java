@@ -2,14 +2,14 @@ package io.millrace.ops.verify;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.load.Destination;
 import io.millrace.load.column.Dates;
+import io.millrace.load.route.Destination;
 import io.millrace.load.table.Column;
 import io.millrace.load.table.Stamp;
 import io.millrace.load.table.Table;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.event.DocumentKey;
-import io.millrace.schemas.pipeline.Route;
-import io.millrace.schemas.pipeline.TableName;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.time.ZoneOffset;

@@ -35,12 +35,6 @@ public final class ByteSink {
     size += length;
   }
 
-  public void zeros(int count) {
-    reserve(count);
-    Arrays.fill(bytes, size, size + count, (byte) 0);
-    size += count;
-  }
-
   public void int32(int value) {
     reserve(4);
     int32At(size, value);

@@ -2,10 +2,10 @@ package io.millrace.schemas.event;
 
 import static java.util.Objects.requireNonNull;
 
-import io.millrace.schemas.Names;
 import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.binary.ByteSink;
 import io.millrace.schemas.binary.ByteSource;
+import io.millrace.schemas.names.Names;
 import io.millrace.schemas.types.ExtendedJson;
 import io.millrace.schemas.types.Values;
 import java.math.BigDecimal;

@@ -1,8 +1,8 @@
 package io.millrace.schemas.event;
 
-import io.millrace.schemas.Namespace;
 import io.millrace.schemas.binary.ByteSink;
 import io.millrace.schemas.binary.ByteSource;
+import io.millrace.schemas.names.Namespace;
 
 /** The start of an event's value. The {@code after} and {@code before} images follow it. */
 public record Envelope(Op op, long timeMillis) {

@@ -8,7 +8,7 @@ import static org.apache.avro.Schema.Type.LONG;
 import static org.apache.avro.Schema.Type.NULL;
 import static org.apache.avro.Schema.Type.STRING;
 
-import io.millrace.schemas.Names;
+import io.millrace.schemas.names.Names;
 import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;

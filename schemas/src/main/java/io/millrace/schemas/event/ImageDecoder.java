@@ -45,19 +45,6 @@ public final class ImageDecoder {
     return branch == Envelope.PRESENT;
   }
 
-  /** Compiles a function that steps over an image, present or not, checking it on the way. */
-  public static Consumer<ByteSource> imageSkipper(Shape.Document shape) {
-    Consumer<ByteSource> fields = skipper(shape);
-    return in -> {
-      if (isPresent(in)) {
-        in.skip(in.avroLength());
-        in.skip(in.avroLength());
-        fields.accept(in);
-        in.skip(in.avroLength());
-      }
-    };
-  }
-
   /** Reads a value, with its union branch, as objects. This is the slow way. */
   public static BsonValue readNullable(Shape shape, ByteSource in) {
     return isPresent(in) ? read(shape, in) : BsonNull.VALUE;
@@ -134,49 +121,5 @@ public final class ImageDecoder {
       }
     }
     return new BsonString(text);
-  }
-
-  private static Consumer<ByteSource> nullableSkipper(Shape shape) {
-    Consumer<ByteSource> value = skipper(shape);
-    return in -> {
-      if (isPresent(in)) {
-        value.accept(in);
-      }
-    };
-  }
-
-  private static Consumer<ByteSource> skipper(Shape shape) {
-    Consumer<ByteSource> text = in -> in.skip(in.avroLength());
-    if (shape instanceof Shape.Document document) {
-      var fields = document.fields().values().stream().map(ImageDecoder::skipper).toList();
-      return in -> {
-        for (int i = 0; i < fields.size(); i++) {
-          if (isPresent(in)) {
-            fields.get(i).accept(in);
-          }
-        }
-      };
-    }
-    if (shape instanceof Shape.ArrayOf array) {
-      Consumer<ByteSource> element = nullableSkipper(array.element());
-      return in -> eachItem(in, element);
-    }
-    if (shape instanceof Shape.MapOf map) {
-      Consumer<ByteSource> entry = text.andThen(nullableSkipper(map.value()));
-      return in -> eachItem(in, entry);
-    }
-    return switch (((Shape.Scalar) shape).kind()) {
-      case STRING, OBJECT_ID, UUID, REGEX, SYMBOL, CODE, EXTENDED_JSON, BINARY -> text;
-      case BOOLEAN -> ByteSource::get;
-      case INT32, INT64, DATE, TIMESTAMP -> ByteSource::varint;
-      case DOUBLE -> ByteSource::int64;
-      case DECIMAL, DECIMAL_ONCE_INTEGER ->
-          in -> {
-            if (in.avroLong() != 16) {
-              throw new IllegalArgumentException("a decimal is sixteen bytes");
-            }
-            in.skip(16);
-          };
-    };
   }
 }

@@ -4,9 +4,9 @@ import static io.millrace.schemas.event.Envelope.ABSENT;
 import static io.millrace.schemas.event.Envelope.PRESENT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.millrace.schemas.Names;
 import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.binary.ByteSink;
+import io.millrace.schemas.names.Names;
 import io.millrace.schemas.types.ExtendedJson;
 import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;

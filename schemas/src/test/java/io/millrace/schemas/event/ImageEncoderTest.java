@@ -4,13 +4,13 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.schemas.Json;
-import io.millrace.schemas.Namespace;
 import io.millrace.schemas.RandomDocuments;
 import io.millrace.schemas.binary.ByteSink;
 import io.millrace.schemas.binary.ByteSource;
+import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.ExtendedJson;
 import io.millrace.schemas.types.Shape;
-import io.millrace.schemas.types.Survey;
+import io.millrace.schemas.types.ShapeInference;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -82,15 +82,13 @@ class ImageEncoderTest {
     for (Written event : sequence(seed)) {
       ByteSource in = new ByteSource(event.bytes(), 0);
       assertThat(Envelope.read(in)).isEqualTo(new Envelope(Op.CREATE, 1_000));
-      ByteSource skipped = new ByteSource(event.bytes(), in.position());
-      ImageDecoder.imageSkipper(event.shape()).accept(skipped);
 
       assertThat(ImageDecoder.isPresent(in)).isTrue();
       assertThat(DocumentKey.read(in)).isEqualTo(KEY);
       BsonValue typed = ImageDecoder.read(event.shape(), in);
       BsonValue whole = ExtendedJson.overlay(typed, ExtendedJson.readExtra(in.avroString()));
       assertThat(AvroImage.comparable(whole)).isEqualTo(AvroImage.comparable(event.document()));
-      assertThat(skipped.position()).isEqualTo(in.position());
+      assertThat(in.take(in.remaining())).as("only the absent before is left").containsExactly(0);
     }
   }
 
@@ -206,9 +204,9 @@ class ImageEncoderTest {
   }
 
   private static Shape.Document grow(Shape.Document known, BsonDocument document) {
-    Survey survey = new Survey();
-    survey.add(raw(document));
-    return survey.grow(known);
+    ShapeInference inference = new ShapeInference();
+    inference.add(raw(document));
+    return inference.grow(known);
   }
 
   private static RawBsonDocument raw(BsonDocument document) {

@@ -1,0 +1,2 @@
+/** Notices that MongoDB or Kafka has gone back in time, as after a restore. */
+package io.millrace.capture.audit;

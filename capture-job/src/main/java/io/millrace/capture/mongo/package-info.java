@@ -1,0 +1,2 @@
+/** The connection to MongoDB: its catalog, its oplog, and causally consistent reads. */
+package io.millrace.capture.mongo;

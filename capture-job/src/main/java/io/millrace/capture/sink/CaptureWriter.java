@@ -1,0 +1,95 @@
+package io.millrace.capture.sink;
+
+import io.millrace.capture.change.Change;
+import io.millrace.capture.change.ChangeBatch;
+import io.millrace.capture.topics.SchemaRegistrar;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.flink.TaskResources;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.schemas.binary.ByteSink;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.connector.sink2.SinkWriter;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.jspecify.annotations.Nullable;
+
+/** Encodes each batch, and commits at every checkpoint. */
+final class CaptureWriter implements SinkWriter<ChangeBatch> {
+  private final Pipeline pipeline;
+  private final TaskResources resources;
+  private final SchemaRegistrar schemas;
+  private final int subtask;
+  private final Map<TopicEntry, EventEncoder> encoders = new HashMap<>();
+  private final ByteSink scratch = new ByteSink();
+  private @Nullable BatchProducer producer;
+
+  CaptureWriter(Pipeline pipeline, TaskInfo task, MetricGroup metrics) {
+    subtask = task.getIndexOfThisSubtask();
+    this.pipeline = pipeline;
+    var part =
+        new StatusReporter.Part(
+            Pipeline.Side.CAPTURE, "writer", subtask, task.getNumberOfParallelSubtasks());
+    resources = TaskResources.open(pipeline, part, metrics);
+    schemas =
+        new SchemaRegistrar(
+            pipeline.kafka(), resources.control(), resources.retrier(), resources.clock());
+  }
+
+  @Override
+  public void write(ChangeBatch batch, Context context) {
+    try {
+      // Not before the first batch: a job that is then refused would have fenced the rightful one.
+      if (producer == null) {
+        producer =
+            new BatchProducer(
+                pipeline, resources.control(), resources.retrier(), subtask, batch.term());
+        resources.reporter().start();
+      }
+      BatchProducer open = producer;
+      List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
+      for (Map.Entry<TopicEntry, List<Change>> group : batch.changes().entrySet()) {
+        // What is already sent should not wait on the registry, so a new schema commits it first.
+        encoders
+            .computeIfAbsent(group.getKey(), this::encoderOf)
+            .encode(group.getValue(), records, open::commit);
+      }
+      open.send(batch, records);
+    } catch (RuntimeException e) {
+      throw resources.failure(e);
+    }
+  }
+
+  private EventEncoder encoderOf(TopicEntry topic) {
+    return new EventEncoder(
+        pipeline.kafka(),
+        schemas,
+        topic,
+        resources.reporter().of(topic.namespace()),
+        resources.clock(),
+        scratch);
+  }
+
+  @Override
+  public void flush(boolean endOfInput) {
+    try {
+      if (producer != null) {
+        producer.commit();
+      }
+    } catch (RuntimeException e) {
+      throw resources.failure(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    if (producer != null) {
+      producer.close();
+    }
+    resources.close();
+  }
+}

@@ -1,0 +1,2 @@
+/** Encodes batches as Avro, and commits them to Kafka with their progress. */
+package io.millrace.capture.sink;

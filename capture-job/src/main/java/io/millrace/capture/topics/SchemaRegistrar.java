@@ -1,0 +1,152 @@
+package io.millrace.capture.topics;
+
+import io.millrace.runtime.config.KafkaSettings;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.control.SchemaCopy;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.registry.Registry;
+import io.millrace.runtime.registry.Subjects;
+import io.millrace.runtime.retry.Retrier;
+import io.millrace.runtime.retry.Threads;
+import io.millrace.schemas.Json;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.event.EventSchema;
+import io.millrace.schemas.types.Shape;
+import io.millrace.schemas.types.ShapeInference;
+import java.io.IOException;
+import java.time.Clock;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Registers schemas, and keeps the registry equal to their copies on the control topic. */
+public final class SchemaRegistrar {
+  private static final Logger LOG = LoggerFactory.getLogger(SchemaRegistrar.class);
+
+  /** A registered schema of events. */
+  public record Version(int id, Shape.Document shape) {}
+
+  private final ControlTopic control;
+  private final Retrier retrier;
+  private final Registry registry;
+  private final Subjects subjects;
+  private final String url;
+  private final Clock clock;
+
+  public SchemaRegistrar(KafkaSettings kafka, ControlTopic control, Retrier retrier, Clock clock) {
+    this.control = control;
+    this.retrier = retrier;
+    this.clock = clock;
+    registry = new Registry(kafka);
+    subjects = new Subjects(control, registry, retrier);
+    url = kafka.registryUrl();
+  }
+
+  /** The newest version that this subtask has seen. It asks no server. */
+  public Optional<Version> known(TopicEntry topic) {
+    return subjects
+        .latest(topic.valueSubject())
+        .map(copy -> new Version(copy.id(), subjects.shapeOf(copy)));
+  }
+
+  public int keyId(TopicEntry topic) {
+    return subjects
+        .latest(topic.keySubject())
+        .orElseGet(() -> register(topic.keySubject(), 1, DocumentKey.SCHEMA))
+        .id();
+  }
+
+  /**
+   * The newest version, once it has all that the sample adds. Subtasks race for the next version
+   * number; the loser takes the winner's schema and adds to that.
+   */
+  public Version grow(TopicEntry topic, ShapeInference inference) {
+    control.refresh();
+    while (true) {
+      Optional<Version> known = known(topic);
+      Shape.Document shape = inference.grow(known.map(Version::shape).orElse(Shape.Document.EMPTY));
+      if (known.isPresent() && known.get().shape().equals(shape)) {
+        return known.get();
+      }
+      int next = subjects.versions(topic.valueSubject()).size() + 1;
+      register(topic.valueSubject(), next, EventSchema.of(shape).toString());
+    }
+  }
+
+  /** Copies what the registry has for a topic that the control topic has lost the schemas of. */
+  public void adopt(TopicEntry topic) {
+    if (subjects.versions(topic.valueSubject()).isEmpty()) {
+      subjects.registered(topic.keySubject(), 1).forEach(this::copy);
+      subjects.registered(topic.valueSubject(), 1).forEach(this::copy);
+    }
+  }
+
+  /** Refills a registry that has lost schemas, and refuses one that has given their ids away. */
+  public void audit() throws IOException, InterruptedException {
+    Collection<SchemaCopy> copies = control.all(Entries.SCHEMAS).values();
+    Optional<SchemaCopy> newest = copies.stream().max(Comparator.comparingInt(SchemaCopy::id));
+    if (newest.isEmpty() || isRegistered(newest.get())) {
+      return;
+    }
+    for (SchemaCopy copy : copies) {
+      if (registry.content(copy.id()).filter(text -> !isSame(text, copy.text())).isPresent()) {
+        throw reissued(copy);
+      }
+    }
+    LOG.warn("The schema registry has lost schemas; refilling it from the control topic");
+    registry.restore(copies, clock.instant());
+    // The import is not atomic, and another subtask's may still be under way.
+    for (SchemaCopy copy : copies) {
+      for (int look = 0; !isRegistered(copy); look++) {
+        if (look == 5) {
+          throw reissued(copy);
+        }
+        Threads.sleep(1000);
+        registry.restore(copies, clock.instant());
+      }
+    }
+  }
+
+  private SchemaCopy register(String subject, int version, String text) {
+    SchemaCopy registered =
+        retrier.call(
+            Registry.SERVER,
+            () -> {
+              audit();
+              registry.create(subject, version, text);
+              registry.requireCompatibility(subject);
+              return registry.find(subject, version).orElseThrow();
+            });
+    // Only now may a record use the id: load then needs no registry to read it.
+    copy(registered);
+    return registered;
+  }
+
+  private void copy(SchemaCopy schema) {
+    control.put(Entries.SCHEMAS, SchemaCopy.name(schema.subject(), schema.version()), schema);
+  }
+
+  private boolean isRegistered(SchemaCopy copy) throws IOException, InterruptedException {
+    return registry
+        .find(copy.subject(), copy.version())
+        .filter(found -> found.id() == copy.id() && isSame(found.text(), copy.text()))
+        .isPresent();
+  }
+
+  private static boolean isSame(String schema, String other) {
+    return schema.equals(other)
+        || (schema.startsWith("{") && Json.tree(schema).equals(Json.tree(other)));
+  }
+
+  private MillraceException reissued(SchemaCopy copy) {
+    return new MillraceException(
+        """
+        The schema registry at %s no longer has id %d for version %d of %s, and has given that id or schema to another. Subscribers would misread the topic.
+        Restore the registry's storage from a backup, or point kafka.registry.url at an empty registry, which capture will refill."""
+            .formatted(url, copy.id(), copy.version(), copy.subject()));
+  }
+}

@@ -1,0 +1,166 @@
+package io.millrace.capture.topics;
+
+import static java.util.Objects.requireNonNull;
+
+import io.millrace.capture.mask.MaskResolver;
+import io.millrace.runtime.config.KafkaSettings;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.control.TopicCatalog;
+import io.millrace.runtime.kafka.Brokers;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.Offsets;
+import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.kafka.TopicSettings;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.event.WireFormat;
+import io.millrace.schemas.names.Namespace;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.TopicPartition;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Makes each collection's topic, and records it on the control topic. */
+public final class TopicProvisioner {
+  private static final Logger LOG = LoggerFactory.getLogger(TopicProvisioner.class);
+  private static final long WEEK_MILLIS = Duration.ofDays(7).toMillis();
+
+  private final ControlTopic control;
+  private final TopicCatalog catalog;
+  private final Brokers brokers;
+  private final MaskResolver masks;
+  private final Clock clock;
+
+  public TopicProvisioner(ControlTopic control, MaskResolver masks, Clock clock) {
+    this.control = control;
+    this.masks = masks;
+    this.clock = clock;
+    catalog = control.topics();
+    brokers = control.brokers();
+  }
+
+  /** The settings of a collection's topic when it is made. */
+  public static Map<String, String> config(KafkaSettings kafka) {
+    Map<String, String> config = new HashMap<>();
+    config.put("cleanup.policy", "compact");
+    config.put("max.message.bytes", Integer.toString(WireFormat.MAX_RECORD_BYTES));
+    // Kafka refuses a least lag above the greatest.
+    long lag =
+        TopicSettings.parse(kafka.topicProperties().get("max.compaction.lag.ms"))
+            .orElse(WEEK_MILLIS);
+    config.put("min.compaction.lag.ms", Long.toString(Math.min(WEEK_MILLIS, lag)));
+    config.put("delete.retention.ms", Long.toString(WEEK_MILLIS));
+    config.putAll(kafka.topicProperties());
+    return config;
+  }
+
+  /**
+   * Gives each collection a topic. One that was deleted, or has gone back, gets a new generation.
+   *
+   * @param renew whether each gets one, for when nothing is known of what Kafka once had
+   */
+  public Map<Namespace, TopicEntry> ensure(Collection<Namespace> collections, boolean renew) {
+    Map<Namespace, TopicEntry> entries =
+        brokers.call(
+            admin -> {
+              Map<Namespace, TopicEntry> made = new TreeMap<>();
+              for (TopicState topic : create(admin, catalog.names(collections))) {
+                made.put(topic.namespace(), entryOf(admin, topic, renew));
+              }
+              return made;
+            });
+    Map<Namespace, TopicEntry> changed = new HashMap<>(entries);
+    changed.values().removeIf(entry -> catalog.find(entry.namespace()).equals(Optional.of(entry)));
+    control.putAll(Entries.TOPICS, changed);
+    return entries;
+  }
+
+  private List<TopicState> create(Admin admin, Map<String, Namespace> names)
+      throws ExecutionException, InterruptedException {
+    KafkaSettings kafka = brokers.settings();
+    Set<String> existed = KafkaClients.describe(admin, names.keySet()).keySet();
+    Map<String, TopicDescription> topics =
+        TopicAdmin.ensure(
+            admin,
+            names.keySet(),
+            kafka.partitions(),
+            config(kafka),
+            topic -> catalog.find(requireNonNull(names.get(topic))).isPresent());
+    List<TopicDescription> older =
+        topics.values().stream().filter(topic -> existed.contains(topic.name())).toList();
+    Set<String> written = Offsets.written(admin, older);
+    Map<TopicPartition, Long> starts = Offsets.starts(admin, Offsets.partitionsOf(older));
+    List<TopicState> states = new ArrayList<>();
+    names.forEach(
+        (name, namespace) -> {
+          TopicDescription topic = requireNonNull(topics.get(name));
+          states.add(
+              new TopicState(
+                  namespace,
+                  name,
+                  topic.topicId().toString(),
+                  topic.partitions().size(),
+                  existed.contains(name),
+                  written.contains(name),
+                  starts,
+                  catalog.find(namespace).orElse(null),
+                  catalog.spent(namespace)));
+        });
+    return states;
+  }
+
+  private TopicEntry entryOf(Admin admin, TopicState topic, boolean renew)
+      throws ExecutionException, InterruptedException {
+    TopicEntry recorded = topic.recorded();
+    RecoveredTopic recovered = null;
+    if (topic.hasRecords() && recorded == null) {
+      recovered = RecoveredTopic.read(brokers, topic.forScan());
+      recovered.masking().ifPresent(fingerprint -> requireRules(topic, fingerprint));
+    } else if (topic.hasRecords() && recorded != null && topic.isAsRecorded()) {
+      requireRules(topic, recorded.masking());
+    }
+    String masking = masks.fingerprint(topic.namespace());
+    if (!renew && topic.intact().isPresent()) {
+      return topic.intact().get().withMasking(masking);
+    }
+    TopicEntry next =
+        topic.nextGeneration(recovered, brokers.settings().partitions(), masking, clock.instant());
+    if (next.partitions() > topic.partitions()) {
+      LOG.warn(
+          "Raising the partitions of the topic {} from {} to {}",
+          topic.name(),
+          topic.partitions(),
+          next.partitions());
+      admin
+          .createPartitions(Map.of(topic.name(), NewPartitions.increaseTo(next.partitions())))
+          .all()
+          .get();
+    }
+    return next;
+  }
+
+  private void requireRules(TopicState topic, String fingerprint) {
+    if (!masks.hasHad(topic.namespace(), fingerprint)) {
+      throw new MillraceException(
+          """
+          The transform: rules for %s have changed, and its topic holds records written under \
+          the earlier ones. Restore the rules, or purge: stop both jobs, delete the topic %s, \
+          drop its tables, and start again. See "Purging a field" in docs/runbook.md."""
+              .formatted(topic.namespace(), topic.name()));
+    }
+  }
+}

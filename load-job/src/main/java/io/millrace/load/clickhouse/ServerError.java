@@ -1,0 +1,97 @@
+package io.millrace.load.clickhouse;
+
+import com.clickhouse.client.api.ServerException;
+import io.millrace.schemas.MillraceException;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * An error that ClickHouse answered with. The message has only its code and name, since the
+ * server's own words may quote a document's values.
+ */
+public final class ServerError extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+  private static final Pattern NAME = Pattern.compile("\\(([A-Z][A-Z0-9_]+)\\) \\(version");
+  private static final Pattern WORDS =
+      Pattern.compile("DB::Exception: (.*?)\\.? ?\\([A-Z0-9_]+\\) \\(version");
+  private static final int MAX_DETAIL_LENGTH = 300;
+
+  private static final int NOT_ENOUGH_SPACE = 243;
+  private static final Set<Integer> CREDENTIALS = Set.of(192, 193, 194, 195, 516);
+  private static final Set<Integer> PRIVILEGES = Set.of(164, 291, 392, 497);
+  private static final Set<Integer> MISSING_TABLE = Set.of(60, 81);
+  private static final Set<Integer> MISSING_COLUMN = Set.of(10, 16, 47);
+
+  /** Syntax, unknown names, wrong types and arguments, and changes that a table does not allow. */
+  private static final Set<Integer> WRONG_STATEMENT =
+      Set.of(
+          6, 15, 36, 42, 43, 44, 46, 48, 50, 53, 62, 69, 70, 80, 115, 169, 344, 370, 386, 450, 455,
+          524, 549, 701);
+
+  /** A text that does not parse, a number out of range, a division by zero, a NULL. */
+  private static final Set<Integer> WRONG_VALUE =
+      Set.of(6, 26, 27, 32, 38, 41, 69, 70, 72, 153, 349, 376, 395, 407, 675, 676, 691);
+
+  private final int code;
+  private final String detail;
+
+  private ServerError(int code, String message, String detail) {
+    super(message, null, false, false);
+    this.code = code;
+    this.detail = detail;
+  }
+
+  /** What to throw for a server's error: waiting does not cure a wrong password or a privilege. */
+  static RuntimeException of(ServerException error, String user) {
+    String text = String.valueOf(error.getMessage());
+    Matcher name = NAME.matcher(text);
+    Matcher words = WORDS.matcher(text);
+    String detail = words.find() ? words.group(1) : text;
+    if (CREDENTIALS.contains(error.getCode())) {
+      return new MillraceException(
+          "ClickHouse refuses the user '%s'. Correct sink.username and sink.password."
+              .formatted(user));
+    }
+    if (PRIVILEGES.contains(error.getCode())) {
+      return new MillraceException(
+          "ClickHouse does not allow this: %s. `millrace check` prints the GRANT that load needs."
+              .formatted(detail));
+    }
+    boolean diskIsFull = error.getCode() == NOT_ENOUGH_SPACE || text.contains("errno: 28,");
+    return new ServerError(
+        error.getCode(),
+        error.getCode() == 0
+            ? "HTTP " + error.getTransportProtocolCode()
+            : "error "
+                + error.getCode()
+                + (name.find() ? " (" + name.group(1) + ")" : "")
+                + (diskIsFull ? ": its disk is full" : ""),
+        detail.length() > MAX_DETAIL_LENGTH
+            ? detail.substring(0, MAX_DETAIL_LENGTH) + "..."
+            : detail);
+  }
+
+  /** Whether the same statement would be refused again, however healthy the server. */
+  public boolean isWrongStatement() {
+    return WRONG_STATEMENT.contains(code) || isMissingColumn();
+  }
+
+  /** Whether an expression failed on a value that it was given. */
+  public boolean isWrongValue() {
+    return WRONG_VALUE.contains(code);
+  }
+
+  public boolean isMissingTable() {
+    return MISSING_TABLE.contains(code);
+  }
+
+  public boolean isMissingColumn() {
+    return MISSING_COLUMN.contains(code);
+  }
+
+  /** The server's own words. Show them only for a statement that touches no rows. */
+  public String detail() {
+    return detail.split(" while processing", 2)[0];
+  }
+}

@@ -1,0 +1,83 @@
+package io.millrace.load.repair;
+
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.route.Destination;
+import io.millrace.load.table.Ddl;
+import io.millrace.load.table.Table;
+import io.millrace.load.table.TableCatalog;
+import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.MillraceException;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Puts a table that has been filled in the place of a routed name's own, and drops that one. */
+final class TableExchange {
+  private final ClickHouse clickHouse;
+  private final Ddl ddl;
+  private final Destination destination;
+  private final Table fresh;
+  private final @Nullable ServerProcess filledUnder;
+
+  /** Make it before the table is filled. */
+  TableExchange(ClickHouse clickHouse, Table fresh) {
+    this.clickHouse = clickHouse;
+    this.fresh = fresh;
+    ddl = new Ddl(clickHouse.cluster());
+    destination = fresh.destination();
+    filledUnder = fresh.hasReplicas() ? null : clickHouse.process();
+  }
+
+  /**
+   * Looks before each statement, since one whose answer was lost may have run, or run twice.
+   *
+   * @param replaceable whether the table that is live may be given up
+   */
+  void run(Predicate<Table> replaceable) {
+    clickHouse.runWithRetry(() -> attempt(replaceable));
+  }
+
+  private void attempt(Predicate<Table> replaceable) {
+    Optional<Table> live = describe(destination.storage());
+    while (live.filter(this::isFresh).isEmpty()) {
+      if (describe(fresh.storage()).filter(this::isFresh).isEmpty()
+          || live.filter(replaceable.negate()).isPresent()) {
+        throw destination.replaced();
+      }
+      if (filledUnder != null) {
+        filledUnder.require(clickHouse.process());
+      }
+      swap(live.isPresent());
+      live = describe(destination.storage());
+    }
+    if (describe(fresh.storage()).filter(replaceable).isPresent()) {
+      clickHouse.execute(ddl.drop(fresh.storage()));
+    }
+  }
+
+  private void swap(boolean taken) {
+    try {
+      clickHouse.execute(
+          taken
+              ? ddl.exchange(fresh.storage(), destination.storage())
+              : ddl.rename(fresh.storage(), destination.storage()));
+    } catch (ServerError error) {
+      if (error.isWrongStatement()) {
+        throw new MillraceException(
+            "ClickHouse cannot exchange tables in %s: %s. Use a database of the Atomic engine, or replay --into a new table."
+                .formatted(destination.name().database(), error.detail()));
+      }
+      throw error;
+    }
+  }
+
+  private boolean isFresh(Table table) {
+    return table.token().equals(fresh.token()) && table.sortingKey().equals(fresh.sortingKey());
+  }
+
+  private Optional<Table> describe(TableName storage) {
+    return new TableCatalog(clickHouse).find(destination, storage);
+  }
+}

@@ -1,0 +1,2 @@
+/** Which tables each collection is loaded into. */
+package io.millrace.load.route;

@@ -1,0 +1,57 @@
+package io.millrace.load.sink;
+
+import io.millrace.load.row.Block;
+import io.millrace.load.row.Layout;
+import io.millrace.load.table.DeleteMarkers;
+import io.millrace.runtime.metrics.Metric;
+import io.millrace.runtime.metrics.StatusReporter;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/** The rows of one insert, and what has to be done once they are stored. */
+final class InsertBatch {
+  /** Stands for the objects around a column's values, so that tiny batches are bounded too. */
+  private static final int BYTES_PER_COLUMN = 200;
+
+  private static final int BYTES_PER_CHANGE = 150;
+
+  final Block block;
+  final String token = UUID.randomUUID().toString();
+  final long startedNanos = System.nanoTime();
+
+  /** Kept only for a table whose rows can move. */
+  final List<DeleteMarkers.Change> changes = new ArrayList<>();
+
+  private final Map<StatusReporter.CollectionMetrics, Share> shares = new HashMap<>();
+  private final long overheadBytes;
+
+  /** One collection's rows. */
+  static final class Share {
+    int rows;
+  }
+
+  InsertBatch(Layout layout) {
+    block = new Block(layout);
+    overheadBytes = (long) layout.slots().size() * BYTES_PER_COLUMN;
+  }
+
+  Share shareOf(StatusReporter.CollectionMetrics collection) {
+    return shares.computeIfAbsent(collection, unused -> new Share());
+  }
+
+  long bytes() {
+    return overheadBytes + block.bytes() + (long) changes.size() * BYTES_PER_CHANGE;
+  }
+
+  void countAsStored(long millis) {
+    shares.forEach(
+        (metrics, share) -> {
+          metrics.number(Metric.ROWS).addAndGet(share.rows);
+          metrics.number(Metric.INSERTS).incrementAndGet();
+          metrics.number(Metric.INSERT_TIME).addAndGet(millis);
+        });
+  }
+}

@@ -1,0 +1,2 @@
+/** Gathers rows into batches, and inserts them. */
+package io.millrace.load.sink;

@@ -1,0 +1,311 @@
+package io.millrace.load.source;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.millrace.load.check.LoadChecks;
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.monitor.Horizons;
+import io.millrace.load.monitor.TombstoneHorizon;
+import io.millrace.load.repair.RekeyScheduler;
+import io.millrace.load.repair.Sweep;
+import io.millrace.load.route.Destination;
+import io.millrace.load.route.Routing;
+import io.millrace.load.table.Table;
+import io.millrace.load.table.TableCatalog;
+import io.millrace.load.table.TableManager;
+import io.millrace.load.table.TableProvisioner;
+import io.millrace.load.table.TopicReady;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.check.Preflight;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.kafka.Offsets;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.registry.Subjects;
+import io.millrace.runtime.retry.RestartException;
+import io.millrace.runtime.retry.Threads;
+import io.millrace.runtime.retry.Timer;
+import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.names.Namespace;
+import io.millrace.schemas.types.Shape;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Finds the topics that capture has announced, and keeps their tables provisioned. A table that
+ * cannot be made holds back only its own collections. Not thread-safe, apart from {@link #problem}.
+ */
+final class TopicDiscovery implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(TopicDiscovery.class);
+
+  /** A look ends after this long, so that the first of many tables load while the rest are made. */
+  private static final Duration LOOK_LIMIT = Duration.ofSeconds(1);
+
+  private static final String ABOUT = "table";
+
+  /**
+   * What a look found.
+   *
+   * @param newHorizons for each ready topic that has no splits yet, or has other tables than before
+   */
+  record Result(
+      Map<String, TopicReady> readyTopics, Map<TopicEntry, TombstoneHorizon> newHorizons) {}
+
+  /** A table that has been made ready for these topics. */
+  private record Provisioned(Table table, List<TopicEntry> topics) {}
+
+  private final Pipeline pipeline;
+  private final ClickHouse clickHouse;
+  private final ControlTopic control;
+  private final Subjects subjects;
+  private final Horizons horizons;
+  private final StatusReporter reporter;
+  private final Clock clock;
+  private final Routing routing;
+  private final TableProvisioner provisioner;
+  private final RekeyScheduler rekeys;
+  private final Timer verification = Timer.expired(Duration.ofSeconds(2));
+  private final Map<TableName, Provisioned> provisioned = new HashMap<>();
+  private final Map<TableName, TableFailure> failures = new HashMap<>();
+  private Map<Namespace, TopicEntry> topics = Map.of();
+  private Map<Destination, List<Namespace>> tables = Map.of();
+  private Map<String, TopicReady> readyTopics = Map.of();
+  private Map<TableName, String> revisions = Map.of();
+  private @Nullable ServerProcess server;
+  private boolean checked;
+  private boolean changed;
+  private boolean settled;
+  private long verifiedAtStart;
+  private volatile Optional<String> problem = Optional.empty();
+
+  TopicDiscovery(
+      Pipeline pipeline,
+      ClickHouse clickHouse,
+      ControlTopic control,
+      Subjects subjects,
+      Horizons horizons,
+      StatusReporter reporter,
+      Clock clock) {
+    this.pipeline = pipeline;
+    this.clickHouse = clickHouse;
+    this.control = control;
+    this.subjects = subjects;
+    this.horizons = horizons;
+    this.reporter = reporter;
+    this.clock = clock;
+    routing = new Routing(pipeline);
+    TableManager manager = new TableManager(pipeline.job(), clickHouse);
+    provisioner = new TableProvisioner(clickHouse, manager, subjects, control);
+    rekeys = new RekeyScheduler(clickHouse, manager);
+  }
+
+  Optional<String> problem() {
+    return problem;
+  }
+
+  /** {@code starts} has changed if a reader has restarted, perhaps because a table has. */
+  Result look(long starts) {
+    if (!checked) {
+      Preflight.await(this::checks);
+      checked = true;
+    }
+    if (settled) {
+      // A look costs in proportion to the topics, so with many it comes less often.
+      Threads.sleep(Math.min(LOOK_LIMIT.toMillis(), topics.size()));
+    }
+    control.refresh().requireNoRollback();
+    Map<Namespace, TopicEntry> announced = control.topics().all();
+    if (!announced.equals(topics)) {
+      topics = announced;
+      tables = routing.byTable(topics.keySet());
+      changed = true;
+    }
+    Timer limit = Timer.start(LOOK_LIMIT);
+    if (starts != verifiedAtStart || verification.isExpired()) {
+      verifiedAtStart = starts;
+      verification.reset();
+      followServer();
+      forgetChanged();
+    }
+    tables.forEach(
+        (destination, collections) -> {
+          Provisioned known = provisioned.get(destination.name());
+          List<TopicEntry> entries =
+              collections.stream().map(it -> requireNonNull(topics.get(it))).toList();
+          if ((known == null || !known.topics.equals(entries)) && !limit.isExpired()) {
+            provision(destination, entries);
+          }
+        });
+    settled = !changed;
+    if (changed) {
+      readyTopics = readyTopics();
+      changed = false;
+    }
+    return new Result(readyTopics, newHorizons());
+  }
+
+  /** Schemas come from the control topic, so load does not wait for the registry. */
+  private List<Finding> checks() {
+    List<Finding> findings = LoadChecks.withoutRegistry(pipeline);
+    problem =
+        findings.stream()
+            .filter(finding -> finding.level() == Finding.Level.UNREACHABLE)
+            .map(finding -> "waiting for " + finding.subject() + ": " + finding.message())
+            .findFirst();
+    return findings;
+  }
+
+  /** Readers check their tables against their receipts whenever another process answers. */
+  private void followServer() {
+    ServerProcess known = server;
+    boolean anyUnreplicated = provisioned.values().stream().anyMatch(it -> !it.table.hasReplicas());
+    if (known != null && !anyUnreplicated && !provisioned.isEmpty()) {
+      return;
+    }
+    ServerProcess now = clickHouse.process();
+    if (known != null && known.isSameAs(now)) {
+      return;
+    }
+    if (known != null && !now.isRestartOf(known) && anyUnreplicated) {
+      String news =
+          "Another ClickHouse server answers at %s. Load fills the tables there, and leaves those of the earlier one behind."
+              .formatted(pipeline.sink().endpoints().get(0));
+      LOG.warn("{}", news);
+      reporter.failed(news);
+    }
+    server = now;
+    changed |= provisioned.values().removeIf(it -> !it.table.hasReplicas());
+  }
+
+  /** A table is provisioned again after any change to it or its view, whoever made that. */
+  private void forgetChanged() {
+    if (!provisioned.isEmpty()) {
+      Set<String> databases =
+          provisioned.keySet().stream().map(TableName::database).collect(toSet());
+      Map<TableName, String> before = revisions;
+      revisions = clickHouse.retry(() -> new TableCatalog(clickHouse).revisions(databases));
+      Predicate<TableName> same =
+          name -> before.containsKey(name) && before.get(name).equals(revisions.get(name));
+      changed |=
+          provisioned
+              .entrySet()
+              .removeIf(
+                  known ->
+                      !same.test(known.getKey()) || !same.test(known.getValue().table.storage()));
+    }
+  }
+
+  private void provision(Destination destination, List<TopicEntry> entries) {
+    TableName name = destination.name();
+    List<Shape.Document> shapes = subjects.latestShapes(entries);
+    TableFailure last = failures.get(name);
+    long now = clock.millis();
+    if (last != null && !rekeys.hasEnded(name) && !last.isWorthRetrying(entries, shapes, now)) {
+      return;
+    }
+    // Otherwise the table would be frozen with no columns.
+    if (pipeline.job().frozenTables()
+        && shapes.stream().allMatch(shape -> shape.fields().isEmpty())
+        && areEmpty(entries)) {
+      failures.put(name, new TableFailure("it has no documents yet", true, entries, shapes, now));
+      return;
+    }
+    try {
+      Table table = rekeys.open(name, () -> provisioner.provision(destination, entries));
+      provisioned.put(name, new Provisioned(table, entries));
+      failures.remove(name);
+      entries.forEach(topic -> reporter.of(topic.namespace()).clear(ABOUT));
+    } catch (MillraceException e) {
+      provisioned.remove(name);
+      // An empty collection that lacks a key's field is no fault.
+      boolean harmless = e instanceof TableManager.NotYet && areEmpty(entries);
+      String reason = String.valueOf(e.getMessage());
+      failures.put(name, new TableFailure(reason, harmless, entries, shapes, now));
+      if (!harmless) {
+        entries.forEach(topic -> reporter.of(topic.namespace()).error(ABOUT, reason));
+      }
+    }
+    changed = true;
+    problem =
+        failures.values().stream()
+            .filter(it -> !it.harmless())
+            .map(TableFailure::reason)
+            .findFirst();
+  }
+
+  private boolean areEmpty(List<TopicEntry> entries) {
+    return control
+        .brokers()
+        .call(admin -> Offsets.decidedEnds(admin, TopicEntry.partitionsOf(entries)))
+        .values()
+        .stream()
+        .allMatch(end -> end == 0);
+  }
+
+  private Map<String, TopicReady> readyTopics() {
+    Map<String, TopicReady> ready = new HashMap<>();
+    topics.forEach(
+        (collection, topic) -> {
+          List<Table> made = tablesOf(collection);
+          if (made.size() == routing.of(collection).size()) {
+            ready.put(collection.toString(), TopicReady.of(topic, made, server));
+          }
+        });
+    return Map.copyOf(ready);
+  }
+
+  private List<Table> tablesOf(Namespace collection) {
+    return routing.of(collection).stream()
+        .flatMap(it -> Stream.ofNullable(provisioned.get(it.name())))
+        .map(Provisioned::table)
+        .toList();
+  }
+
+  /** Asked before any reader has the topic, so the rows that it finds are from an earlier time. */
+  private Map<TopicEntry, TombstoneHorizon> newHorizons() {
+    Map<TopicEntry, TombstoneHorizon> fresh = new HashMap<>();
+    for (TopicReady ready : readyTopics.values()) {
+      TopicEntry topic = ready.topic();
+      Set<String> before = horizons.of(topic).map(TombstoneHorizon::tables).orElse(Set.of());
+      Set<String> names =
+          new TreeSet<>(ready.targets().stream().map(TopicReady.Target::name).toList());
+      if (!names.equals(before)) {
+        boolean hasRows =
+            tablesOf(topic.namespace()).stream()
+                .filter(table -> !before.contains(table.destination().name().toString()))
+                .anyMatch(table -> table.isMirror() && hasRows(table, topic));
+        fresh.put(topic, TombstoneHorizon.first(topic, names, hasRows, clock.millis()));
+      }
+    }
+    return fresh;
+  }
+
+  /** A table that has just gone is provisioned again, and what takes its place may have rows. */
+  private boolean hasRows(Table table, TopicEntry topic) {
+    try {
+      return new Sweep(clickHouse, control, topic).hasRows(table);
+    } catch (RestartException gone) {
+      return true;
+    }
+  }
+
+  @Override
+  public void close() {
+    rekeys.close();
+  }
+}

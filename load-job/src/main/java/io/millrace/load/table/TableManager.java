@@ -1,0 +1,313 @@
+package io.millrace.load.table;
+
+import static java.util.Objects.requireNonNull;
+
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.column.TypeMapping;
+import io.millrace.load.route.Destination;
+import io.millrace.runtime.config.JobSettings;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Route;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.retry.RestartException;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.names.Names;
+import io.millrace.schemas.types.Shape;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Makes and evolves tables: describe, plan, apply, and look again until nothing is left to do. Any
+ * number of subtasks may do so at once. Each call is one attempt, for {@link ClickHouse#retry} to
+ * repeat.
+ */
+public final class TableManager {
+  private static final Logger LOG = LoggerFactory.getLogger(TableManager.class);
+  private static final int MAX_LOGGED_COLUMNS = 8;
+
+  /** A table's keys name a column that no document has given it yet. */
+  public static final class NotYet extends MillraceException {
+    private static final long serialVersionUID = 1L;
+
+    private NotYet(String message) {
+      super(message);
+    }
+  }
+
+  /** A table has had a generation that its topic is now using for other records. */
+  static final class SpentGeneration extends MillraceException {
+    private static final long serialVersionUID = 1L;
+
+    final transient TopicEntry topic;
+    final int generation;
+
+    private SpentGeneration(Table table, TopicEntry topic, int generation) {
+      super(
+          "%s has rows that would hide the changes in %s. It goes on once capture, running with %s selected, has given that topic a new generation."
+              .formatted(table.destination().name(), topic.topic(), topic.namespace()));
+      this.topic = topic;
+      this.generation = generation;
+    }
+  }
+
+  private final ClickHouse clickHouse;
+  private final TableCatalog catalog;
+  private final Ddl ddl;
+  private final TypeMapping types;
+  private final boolean frozen;
+
+  public TableManager(JobSettings job, ClickHouse clickHouse) {
+    this.clickHouse = clickHouse;
+    catalog = new TableCatalog(clickHouse);
+    ddl = new Ddl(clickHouse.cluster());
+    types = new TypeMapping(job.zone());
+    frozen = job.frozenTables();
+  }
+
+  /** The statements that make a table and its view for these shapes. It asks no server. */
+  public static List<String> definition(
+      Pipeline pipeline, Destination destination, Collection<Shape.Document> shapes) {
+    Ddl ddl = new Ddl(pipeline.sink().cluster());
+    ColumnPlan plan = new ColumnPlan(new TypeMapping(pipeline.job().zone()), destination.options());
+    List<Column> columns = plan.grow(plan.first(), shapes);
+    return List.of(
+        ddl.createDatabase(destination.name()),
+        ddl.createTable(destination.storage(), columns, Stamp.fresh(destination.options())),
+        ddl.replaceView(destination, columns, destination.options()));
+  }
+
+  /** The statements that would make an existing table ready for these shapes; often none. */
+  public List<String> changes(TableCatalog.Found found, Collection<Shape.Document> shapes) {
+    Table table = found.table().orElseThrow();
+    return TablePlan.between(found, wanted(table, shapes), Set.of(), Long.MAX_VALUE)
+        .statements(ddl, table);
+  }
+
+  /**
+   * Makes the table if there is none, and makes it ready for these shapes.
+   *
+   * @throws MillraceException if it cannot be made, or cannot be right
+   */
+  public Table ensure(Destination destination, Collection<Shape.Document> shapes) {
+    TableCatalog.Found found = catalog.describe(destination);
+    if (found.table().isEmpty()) {
+      create(destination, destination.storage(), shapes);
+      LOG.info("Made the table {}", destination.name());
+      found = catalog.describe(destination);
+    }
+    Table table =
+        found
+            .table()
+            .orElseThrow(() -> new IllegalStateException(destination.name() + " has gone"));
+    TableChecks.requireUsable(table);
+    TableChecks.require(TableChecks.prunedBeforeFinal(table, clickHouse));
+    return settle(found, shapes);
+  }
+
+  /** Makes an empty table with no view. */
+  public void create(
+      Destination destination, TableName storage, Collection<Shape.Document> shapes) {
+    ColumnPlan plan = new ColumnPlan(types, destination.options());
+    List<Column> columns = plan.grow(plan.first(), shapes);
+    create(
+        destination,
+        columns,
+        ddl.createTable(storage, columns, Stamp.fresh(destination.options())));
+  }
+
+  /** Makes an empty copy of a table for a replay to fill, under the file's present options. */
+  public void createLike(Table old, TableName storage, Collection<Shape.Document> shapes) {
+    RebuildDefinition remake = new RebuildDefinition(old, types, frozen);
+    List<Column> columns = remake.columns(shapes);
+    Stamp stamp = Stamp.fresh(old.destination().options());
+    create(old.destination(), columns, remake.statement(ddl, storage, columns, stamp));
+  }
+
+  /** Makes an empty copy of a table that differs only in having today's sorting key. */
+  public void createWithTodaysKey(Table old, TableName storage) {
+    RebuildDefinition remake = new RebuildDefinition(old, types, frozen);
+    clickHouse.execute(remake.statement(ddl, storage, old.columns(), requireNonNull(old.stamp())));
+  }
+
+  private void create(Destination destination, List<Column> columns, String statement) {
+    try {
+      requireKeysTakeADelete(destination, columns);
+      String exists =
+          "SELECT 1 FROM system.databases WHERE name = " + Sql.text(destination.name().database());
+      // A user who may not create databases can still use one that is there.
+      if (ddl.cluster() != null || clickHouse.rows(exists).isEmpty()) {
+        clickHouse.execute(ddl.createDatabase(destination.name()));
+      }
+      clickHouse.execute(statement);
+    } catch (ServerError error) {
+      if (!error.isWrongStatement()) {
+        throw error;
+      }
+      String cause = "Cannot make the table %s: %s.".formatted(destination.name(), error.detail());
+      throw error.isMissingColumn()
+          ? new NotYet(
+              cause
+                  + " No document has had that field yet. Correct the route, or give the column a type under its columns.")
+          : new MillraceException(
+              cause + " Correct the route's order-by, partition-by, ttl or columns.");
+    }
+  }
+
+  /** Otherwise a delete would be an insert that ClickHouse never takes, or that removes nothing. */
+  private void requireKeysTakeADelete(Destination destination, List<Column> columns) {
+    Route.Options options = destination.options();
+    if (options.history() || options.ignoreDeletes() || options.equals(Route.Options.DEFAULT)) {
+      return;
+    }
+    for (String ours : List.of(Names.DELETED, Names.VERSION)) {
+      if (Ddl.keyColumns(options, columns).contains(ours)) {
+        throw new MillraceException(
+            "Cannot make the table %s: its order-by, partition-by or ttl reads %s, so a delete could not replace its document's row. Use the document's fields, or _changed_at."
+                .formatted(destination.name(), ours));
+      }
+    }
+    try {
+      clickHouse.execute(Ddl.keysOfADelete(options, columns));
+    } catch (ServerError error) {
+      if (error.isWrongValue()) {
+        throw new MillraceException(
+            "Cannot make the table %s: its order-by, partition-by or ttl fails on the row of a delete, whose fields are empty: %s. Use a form that cannot fail, such as toDateOrNull, or declare the column Nullable."
+                .formatted(destination.name(), error.detail()));
+      }
+      // Any other fault is one that CREATE TABLE meets too, and explains better.
+    }
+  }
+
+  /**
+   * Records in the table's stamp that these topics now feed it, under the file's {@code deletes}.
+   *
+   * @throws MillraceException if the table has rows that the topics' records could never replace
+   */
+  public Table claim(Table table, Collection<TopicEntry> topics) {
+    Stamp stamp = table.stamp();
+    if (stamp == null) {
+      return table;
+    }
+    for (TopicEntry topic : topics) {
+      Stamp.Rank rank = stamp.rankOf(topic);
+      if (rank == Stamp.Rank.SPENT) {
+        throw new SpentGeneration(table, topic, stamp.generationOf(topic));
+      }
+      // A history's rows do not replace each other, so there lower versions hide nothing.
+      if (rank == Stamp.Rank.OUTRANKED && !table.options().history()) {
+        throw new MillraceException(
+            "%s has had %s from a newer topic than %s, as from another pipeline.name, and those rows would hide every change. Stop the other pipeline, then %s."
+                .formatted(
+                    table.destination().name(),
+                    topic.namespace(),
+                    topic.topic(),
+                    table.isMirror()
+                        ? "run `millrace replay FILE %s`".formatted(table.destination().name())
+                        : "delete this topic, so that capture fills it again"));
+      }
+    }
+    return restamp(table, stamp.fedBy(topics, table.options().ignoreDeletes()));
+  }
+
+  /** Gives one of Millrace's tables another stamp of the same token. */
+  public Table restamp(Table table, Stamp stamp) {
+    if (stamp.equals(table.stamp())) {
+      return table;
+    }
+    clickHouse.execute(ddl.restamp(table, stamp));
+    return catalog
+        .describe(table.destination(), table.storage())
+        .table()
+        .orElseThrow(() -> new IllegalStateException(table.storage() + " has gone"));
+  }
+
+  /**
+   * Makes one incarnation of a table ready for a shape.
+   *
+   * @throws RestartException if that incarnation has gone
+   */
+  public Table evolve(
+      Destination destination, TableName storage, String token, Shape.Document shape) {
+    TableCatalog.Found found = catalog.describe(destination, storage);
+    if (found.table().filter(table -> table.token().equals(token)).isEmpty()) {
+      throw destination.replaced();
+    }
+    Table table = settle(found, List.of(shape));
+    if (!table.token().equals(token)) {
+      throw destination.replaced();
+    }
+    return table;
+  }
+
+  private Table settle(TableCatalog.Found first, Collection<Shape.Document> shapes) {
+    TableCatalog.Found found = first;
+    Set<String> refused = new HashSet<>();
+    boolean singly = false;
+    while (true) {
+      Table table = found.table().orElseThrow(first.table().orElseThrow().destination()::replaced);
+      TablePlan plan =
+          TablePlan.between(found, wanted(table, shapes), refused, singly ? 1 : Long.MAX_VALUE);
+      List<String> changing = plan.changing();
+      if (changing.isEmpty() && !plan.replacesView()) {
+        return table;
+      }
+      Optional<ServerError> error = applyFirst(plan, table);
+      TableCatalog.Found before = found;
+      found = catalog.describe(table.destination(), table.storage());
+      if (!found.equals(before)) {
+        // Also when the change was refused: then another subtask came first.
+        continue;
+      }
+      // A replica can refuse a stale revision before it shows the new one.
+      if (error.isEmpty() || error.get().detail().contains("constraint `millrace_")) {
+        throw new IllegalStateException(table.storage() + " does not show its change yet");
+      }
+      if (changing.size() == 1) {
+        refused.addAll(changing);
+        LOG.warn(
+            "ClickHouse will not change the column {} of {}, so what it cannot hold goes to _extra until a replay: {}",
+            changing.get(0),
+            table.destination().name(),
+            error.get().detail());
+      }
+      singly = true;
+    }
+  }
+
+  /** Returns the server's error if it will never make this change of columns. */
+  private Optional<ServerError> applyFirst(TablePlan plan, Table table) {
+    List<String> changing = plan.changing();
+    try {
+      clickHouse.execute(plan.statements(ddl, table).get(0));
+    } catch (ServerError error) {
+      if (error.isWrongStatement() && !changing.isEmpty()) {
+        return Optional.of(error);
+      }
+      throw error;
+    }
+    if (changing.isEmpty()) {
+      return Optional.empty();
+    }
+    LOG.info(
+        "New or wider columns in {}: {}",
+        table.destination().name(),
+        changing.size() > MAX_LOGGED_COLUMNS
+            ? changing.size() + " columns"
+            : String.join(", ", changing));
+    return Optional.empty();
+  }
+
+  private List<Column> wanted(Table table, Collection<Shape.Document> shapes) {
+    return table.isUsersOwn() || frozen
+        ? table.columns()
+        : new ColumnPlan(types, table.options()).grow(table.columns(), shapes);
+  }
+}

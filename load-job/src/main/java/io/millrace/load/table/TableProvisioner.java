@@ -1,0 +1,36 @@
+package io.millrace.load.table;
+
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.route.Destination;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.TopicCatalog;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.registry.Subjects;
+import io.millrace.schemas.MillraceException;
+import io.millrace.schemas.types.Shape;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Makes a routed name's table ready to be loaded from its topics. It waits for ClickHouse. */
+public record TableProvisioner(
+    ClickHouse clickHouse, TableManager tables, Subjects subjects, ControlTopic control) {
+  /**
+   * Makes the table if there is none, and gives it a column for each field of the topics' schemas.
+   *
+   * @throws MillraceException if it cannot be made, or cannot be right
+   */
+  public Table provision(Destination destination, List<TopicEntry> topics) {
+    List<Shape.Document> shapes = subjects.latestShapes(topics);
+    try {
+      return clickHouse.retry(() -> tables.claim(tables.ensure(destination, shapes), topics));
+    } catch (TableManager.SpentGeneration e) {
+      // A replay may have recorded a generation that is only newer than this view.
+      TopicCatalog catalog = control.refresh().topics();
+      if (catalog.find(e.topic.namespace()).equals(Optional.of(e.topic))) {
+        catalog.spend(Map.of(e.topic.namespace(), e.generation));
+      }
+      throw e;
+    }
+  }
+}

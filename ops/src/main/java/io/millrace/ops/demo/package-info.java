@@ -1,0 +1,2 @@
+/** {@code millrace demo}: a shop under live writes. */
+package io.millrace.ops.demo;

@@ -1,0 +1,38 @@
+package io.millrace.runtime.control;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one part of a job says of itself, every second.
+ *
+ * @param parallelism how many subtasks of this part there should be
+ * @param problem why it is not making progress
+ * @param collections by name; {@link #JOB} holds what is not about one collection
+ */
+public record Report(
+    long atMillis,
+    int parallelism,
+    boolean stopped,
+    @Nullable String problem,
+    Map<String, Section> collections) {
+
+  public static final String JOB = "";
+
+  /** A report older than this is from a part that is no longer running. */
+  public static final long STALE_MILLIS = 10_000;
+
+  /**
+   * The metrics of one collection.
+   *
+   * @param figures by metric name
+   * @param misfits by field
+   * @param errors by what each is about
+   */
+  public record Section(
+      Map<String, Long> figures, Map<String, Long> misfits, Map<String, String> errors) {}
+
+  public boolean liveAt(long nowMillis) {
+    return !stopped && nowMillis - atMillis < STALE_MILLIS;
+  }
+}

@@ -1,0 +1,114 @@
+package io.millrace.runtime.control;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.millrace.runtime.config.Selection;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.Offsets;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.schemas.names.Namespace;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+
+/** What the control topic says of the collections' topics, as of its last refresh. */
+public final class TopicCatalog {
+  /** By collection: a generation that its topic has to get past. */
+  private static final Entries<Integer> SPENT = new Entries<>("spent", Integer.class);
+
+  private final String pipeline;
+  private final ControlTopic control;
+
+  TopicCatalog(String pipeline, ControlTopic control) {
+    this.pipeline = pipeline;
+    this.control = control;
+  }
+
+  public Optional<TopicEntry> find(Namespace collection) {
+    return control.get(Entries.TOPICS, collection);
+  }
+
+  public Map<Namespace, TopicEntry> all() {
+    Map<Namespace, TopicEntry> topics = new TreeMap<>();
+    control.all(Entries.TOPICS).values().forEach(topic -> topics.put(topic.namespace(), topic));
+    return topics;
+  }
+
+  public List<TopicEntry> selected(Selection selection) {
+    return all().values().stream().filter(topic -> selection.includes(topic.namespace())).toList();
+  }
+
+  /** The collections whose topics hold records, but are not on the control topic. */
+  public Set<Namespace> unrecorded() {
+    Set<String> topics = new HashSet<>(control.brokers().topicNames());
+    topics.removeIf(TopicNames.collections(pipeline).asMatchPredicate().negate());
+    all().values().forEach(it -> topics.remove(it.topic()));
+    return control
+        .brokers()
+        .call(admin -> Offsets.written(admin, KafkaClients.describe(admin, topics).values()))
+        .stream()
+        .flatMap(topic -> TopicNames.collectionOf(pipeline, topic).stream())
+        .collect(toSet());
+  }
+
+  /** The collections by the names of their topics: as recorded, or else as they would be made. */
+  public Map<String, Namespace> names(Collection<Namespace> collections) {
+    List<String> existing = new ArrayList<>(control.brokers().topicNames());
+    Map<Namespace, String> topics = new HashMap<>();
+    all().forEach((name, entry) -> topics.put(name, entry.topic()));
+    existing.addAll(topics.values());
+    List<Namespace> unnamed = collections.stream().filter(it -> !topics.containsKey(it)).toList();
+    topics.putAll(TopicNames.choose(pipeline, unnamed, existing));
+    Map<String, Namespace> names = new TreeMap<>();
+    collections.forEach(name -> names.put(topics.get(name), name));
+    return names;
+  }
+
+  /** Whether the topic has held its whole collection in this generation. */
+  public boolean isWhole(TopicEntry topic) {
+    return hasGeneration(Entries.WHOLE, topic);
+  }
+
+  /** Whether the topic's generation began without the documents that its collection had. */
+  public boolean beganPartial(TopicEntry topic) {
+    return hasGeneration(Entries.PARTIAL, topic);
+  }
+
+  /** Has capture read these collections again. */
+  public void requestResyncs(Collection<Namespace> collections) {
+    Map<Namespace, String> requests = new HashMap<>();
+    collections.forEach(name -> requests.put(name, UUID.randomUUID().toString()));
+    control.putAll(Entries.REQUESTS, requests);
+  }
+
+  /**
+   * Has capture give topics new generations: offsets of these, or earlier ones, may be used twice.
+   */
+  public void spend(Map<Namespace, Integer> generations) {
+    Map<Namespace, Integer> higher = new HashMap<>(generations);
+    control.refresh();
+    higher.entrySet().removeIf(it -> it.getValue() <= spent(it.getKey()));
+    control.putAll(SPENT, higher);
+  }
+
+  public void spend(TopicEntry topic) {
+    spend(Map.of(topic.namespace(), topic.generation()));
+  }
+
+  /** The highest generation that is spent, or 0. */
+  public int spent(Namespace collection) {
+    return control.get(SPENT, collection).orElse(0);
+  }
+
+  private boolean hasGeneration(Entries<Integer> entries, TopicEntry topic) {
+    return control.get(entries, topic.namespace()).equals(Optional.of(topic.generation()));
+  }
+}

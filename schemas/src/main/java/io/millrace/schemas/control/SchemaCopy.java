@@ -1,8 +1,0 @@
-package io.millrace.schemas.control;
-
-/** A registered schema. It is on the control topic before any record uses its id. */
-public record SchemaCopy(String subject, int version, int id, String text) {
-  public static String name(String subject, int version) {
-    return subject + "/" + version;
-  }
-}

@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>compose</artifactId>
-  <description>Starts the servers around the jobs, for the demo and the tests.</description>
+  <description>Starts the four servers of the demo as local processes.</description>
 
   <dependencies>
     <dependency>
@@ -18,13 +18,6 @@
       <groupId>net.java.dev.jna</groupId>
       <artifactId>jna</artifactId>
       <version>5.17.0</version>
-    </dependency>
-    <!-- Optional, so that the command does not carry it. A module of tests declares it again. -->
-    <dependency>
-      <groupId>org.testcontainers</groupId>
-      <artifactId>testcontainers</artifactId>
-      <version>2.0.5</version>
-      <optional>true</optional>
     </dependency>
   </dependencies>
 </project>

@@ -31,6 +31,12 @@
       <groupId>io.millrace</groupId>
       <artifactId>compose</artifactId>
     </dependency>
+    <!-- For RowsTest and RegistryTest, which call the jobs' classes against a real server. -->
+    <dependency>
+      <groupId>io.millrace</groupId>
+      <artifactId>load-job</artifactId>
+      <scope>test</scope>
+    </dependency>
     <!-- The stock subscribers. -->
     <dependency>
       <groupId>org.apache.flink</groupId>

@@ -16,18 +16,18 @@ final class Jvm {
   private Jvm() {}
 
   static Path current() {
-    return Tool.ofJdk("java").program();
+    return Executable.ofJdk("java").program();
   }
 
   /**
    * The start of a server's command line. The servers share a few cores with the jobs, so they get
    * no concurrent collector and no optimizing compiler.
    */
-  static List<String> command(Path java, Home home, int heapMegabytes) {
+  static List<String> command(Path java, ServerDirectory home, int heapMegabytes) {
     return new ArrayList<>(
         List.of(
             java.toString(),
-            "-Djava.io.tmpdir=" + Disk.folder(home.file("tmp")),
+            "-Djava.io.tmpdir=" + FileUtils.folder(home.file("tmp")),
             "-Xmx" + heapMegabytes + "m",
             "-XX:+UseSerialGC",
             "-XX:TieredStopAtLevel=1",
@@ -47,7 +47,7 @@ final class Jvm {
                 Path.of("/usr/lib/jvm"),
                 Path.of("/Library/Java/JavaVirtualMachines"),
                 Path.of(System.getProperty("user.home"), ".sdkman/candidates/java"))
-            .flatMap(folder -> Disk.list(folder).stream())
+            .flatMap(folder -> FileUtils.list(folder).stream())
             .flatMap(jdk -> Stream.of(jdk, jdk.resolve("Contents/Home")));
     return Stream.concat(named, found)
         .filter(jdk -> releaseOf(jdk) >= release)
@@ -58,7 +58,7 @@ final class Jvm {
 
   private static int releaseOf(Path jdk) {
     Path file = jdk.resolve("release");
-    Matcher matcher = RELEASE.matcher(Files.isReadable(file) ? Disk.read(file) : "");
+    Matcher matcher = RELEASE.matcher(Files.isReadable(file) ? FileUtils.read(file) : "");
     return matcher.find() ? Integer.parseInt(matcher.group(1)) : 0;
   }
 }

@@ -16,8 +16,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Ports on the one interface that the servers listen on. */
-final class Loopback {
-  static final String HOST = "127.0.0.1";
+public final class Loopback {
+  public static final String HOST = "127.0.0.1";
 
   // Below every system's ephemeral range, so that no outgoing connection takes the port of a
   // server while it is down, and below the ports of a MongoDB that the user may start later.
@@ -31,7 +31,7 @@ final class Loopback {
 
   private Loopback() {}
 
-  static int freePort() {
+  public static int freePort() {
     return ThreadLocalRandom.current()
         .ints(ATTEMPTS, FIRST_PORT, LAST_PORT)
         .filter(port -> isFree(port) && HANDED_OUT.add(port))
@@ -50,7 +50,7 @@ final class Loopback {
     }
   }
 
-  static boolean accepts(int port) {
+  public static boolean accepts(int port) {
     try (Socket socket = new Socket(Proxy.NO_PROXY)) {
       socket.connect(endpoint(port), TIMEOUT_MILLIS);
       return true;
@@ -60,7 +60,7 @@ final class Loopback {
   }
 
   /** The body of the answer, if it is 200 OK. */
-  static Optional<String> get(int port, String path) {
+  public static Optional<String> get(int port, String path) {
     try {
       HttpURLConnection connection =
           (HttpURLConnection) URI.create(url(port) + path).toURL().openConnection(Proxy.NO_PROXY);
@@ -82,11 +82,11 @@ final class Loopback {
     return new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), port);
   }
 
-  static String address(int port) {
+  public static String address(int port) {
     return HOST + ":" + port;
   }
 
-  static String url(int port) {
+  public static String url(int port) {
     return "http://" + address(port);
   }
 }

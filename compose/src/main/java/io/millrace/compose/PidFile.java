@@ -6,11 +6,11 @@ import java.time.Duration;
 import java.util.Optional;
 
 /** Finds and signals the process of a home folder, whichever JVM started it. */
-record PidFile(Home home) {
+record PidFile(ServerDirectory home) {
   private static final Duration EXIT_LIMIT = Duration.ofSeconds(20);
 
   void write(long pid) {
-    Disk.write(file(), pid + "\n");
+    FileUtils.write(file(), pid + "\n");
   }
 
   /**
@@ -18,7 +18,7 @@ record PidFile(Home home) {
    * belong to a zombie, which has no command line.
    */
   Optional<ProcessHandle> process() {
-    String pid = Files.exists(file()) ? Disk.read(file()).strip() : "";
+    String pid = Files.exists(file()) ? FileUtils.read(file()).strip() : "";
     if (!pid.matches("[0-9]{1,18}")) {
       return Optional.empty();
     }
@@ -31,7 +31,7 @@ record PidFile(Home home) {
     process()
         .ifPresent(
             process ->
-                new Tool(Path.of("/bin/sh"))
+                new Executable(Path.of("/bin/sh"))
                     .run(
                         home.path(),
                         "-c",
@@ -57,7 +57,7 @@ record PidFile(Home home) {
   }
 
   private boolean exits() {
-    return Wait.until(EXIT_LIMIT, () -> process().isEmpty());
+    return Await.until(EXIT_LIMIT, () -> process().isEmpty());
   }
 
   private Path file() {

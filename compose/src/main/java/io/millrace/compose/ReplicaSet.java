@@ -3,46 +3,49 @@ package io.millrace.compose;
 import com.mongodb.MongoCommandException;
 import com.mongodb.MongoException;
 import com.mongodb.client.MongoClient;
+import com.mongodb.client.MongoClients;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.bson.Document;
 
 /** Joins running {@code mongod} processes into a replica set. */
-record ReplicaSet(String name, List<Integer> ports) {
+public record ReplicaSet(String name, List<Integer> ports) {
   private static final int ALREADY_INITIALIZED = 23;
 
-  String hosts() {
+  public String hosts() {
     return ports.stream().map(Loopback::address).collect(Collectors.joining(","));
   }
 
-  String uri() {
-    return MongoAccess.OPEN.uri(hosts(), uriOptions());
+  public String uri() {
+    return "mongodb://" + hosts() + "/?replicaSet=" + name;
   }
 
-  List<String> uriOptions() {
-    return List.of("replicaSet=" + name);
+  /** Forms a set with the default settings, whose members demand no login. */
+  public void initiate() {
+    initiate(
+        member -> MongoClients.create("mongodb://" + member + "/?directConnection=true"),
+        new Document());
   }
 
   /**
    * Returns once there is a primary and every other member is a secondary. A set that exists
    * already is left as it is.
    *
+   * @param connect gives a direct connection to the member at an address
    * @param config fields of the set's configuration, besides its name and members
    */
-  void initiate(MongoAccess access, Document config) {
+  public void initiate(Function<String, MongoClient> connect, Document config) {
     List<Document> members =
         IntStream.range(0, ports.size())
             .mapToObj(i -> new Document("_id", i).append("host", Loopback.address(ports.get(i))))
             .toList();
     Document whole = new Document(config).append("_id", name).append("members", members);
-    List<MongoClient> clients =
-        ports.stream()
-            .map(port -> access.connect(Loopback.address(port), List.of("directConnection=true")))
-            .toList();
+    List<MongoClient> clients = ports.stream().map(Loopback::address).map(connect).toList();
     try {
       initiateOnce(clients.get(0), whole);
-      if (!Wait.until(Wait.START_LIMIT, () -> formed(clients))) {
+      if (!Await.until(Await.START_LIMIT, () -> formed(clients))) {
         throw new StackException(
             "The replica set at %s did not form. See its members' logs.".formatted(hosts()));
       }
@@ -55,7 +58,7 @@ record ReplicaSet(String name, List<Integer> ports) {
   }
 
   /** A server's view of itself, under the name that 4.2 also knows. It needs no login. */
-  static Document hello(MongoClient client) {
+  public static Document hello(MongoClient client) {
     return client.getDatabase("admin").runCommand(new Document("isMaster", 1));
   }
 

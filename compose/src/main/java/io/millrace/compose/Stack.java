@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
-import org.bson.Document;
 
 /**
  * MongoDB, Kafka, Apicurio Registry and ClickHouse as local processes on loopback ports.
@@ -43,7 +42,8 @@ public final class Stack {
     return up(dir, EnumSet.allOf(Server.class), progress);
   }
 
-  static Stack up(Path dir, Set<Server> servers, Consumer<String> progress) {
+  /** The same, for only some of the servers. */
+  public static Stack up(Path dir, Set<Server> servers, Consumer<String> progress) {
     Object turn = new Object();
     Consumer<String> report =
         line -> {
@@ -51,9 +51,10 @@ public final class Stack {
             progress.accept(line);
           }
         };
-    Path folder = Disk.folder(dir);
+    Path folder = FileUtils.folder(dir);
     Downloads downloads = new Downloads(report);
-    Disk.locked(folder.resolve(LOCK), () -> new Stack(folder, downloads).startAll(servers, report));
+    FileUtils.locked(
+        folder.resolve(LOCK), () -> new Stack(folder, downloads).startAll(servers, report));
     return new Stack(folder, downloads);
   }
 
@@ -66,10 +67,11 @@ public final class Stack {
         Arrays.stream(Server.values())
             .map(server -> dir.resolve(server.key()))
             .filter(Files::isDirectory)
-            .map(home -> new PidFile(new Home(Disk.folder(home))))
+            .map(home -> new PidFile(new ServerDirectory(FileUtils.folder(home))))
             .toList();
     if (!servers.isEmpty()) {
-      Disk.locked(Disk.folder(dir).resolve(LOCK), () -> Wait.forAll(servers, PidFile::stop));
+      FileUtils.locked(
+          FileUtils.folder(dir).resolve(LOCK), () -> Await.forAll(servers, PidFile::stop));
     }
   }
 
@@ -93,61 +95,32 @@ public final class Stack {
     return Loopback.url(ports.clickhouse());
   }
 
-  public String address(Server server) {
-    return switch (server) {
-      case MONGODB -> mongodb();
-      case KAFKA -> kafka();
-      case REGISTRY -> registry();
-      case CLICKHOUSE -> clickhouse();
-    };
-  }
-
   /** The process id of each server that is running now. */
   public Map<Server, Long> pids() {
     Map<Server, Long> pids = new EnumMap<>(Server.class);
     for (Server server : Server.values()) {
-      daemon(server).pid().ifPresent(pid -> pids.put(server, pid));
+      process(server).pid().ifPresent(pid -> pids.put(server, pid));
     }
     return Collections.unmodifiableMap(pids);
   }
 
-  /** Kafka or ClickHouse, to back up and restore. */
-  public Node node(Server server) {
-    return new Node(daemon(server), recipe(server).ports().get(0));
+  public ServerProcess process(Server server) {
+    return new ServerProcess(server.title(), dir.resolve(server.key()), spec(server), downloads);
   }
 
-  /** Sends SIGKILL, and returns once the server is gone. */
-  public void kill(Server server) {
-    daemon(server).kill();
-  }
-
-  /** Freezes the server. Its connections stay open and get no answer. */
-  public void pause(Server server) {
-    daemon(server).pause();
-  }
-
-  public void resume(Server server) {
-    daemon(server).resume();
-  }
-
-  /** Kills the server if it runs, and returns once it answers again, with its data. */
-  public void restart(Server server) {
-    kill(server);
-    start(server);
-  }
-
-  /** Kills the server if it runs, and returns once it answers again, empty. */
-  public void wipe(Server server) {
-    kill(server);
-    daemon(server).deleteData();
-    start(server);
+  /** Starts the server unless it runs, and returns once it is ready for clients. */
+  public void start(Server server) {
+    process(server).start();
+    if (server == Server.MONGODB) {
+      replicaSet().initiate();
+    }
   }
 
   private void startAll(Set<Server> servers, Consumer<String> progress) {
-    Wait.forAll(
+    Await.forAll(
         servers,
         server -> {
-          if (daemon(server).pid().isEmpty()) {
+          if (process(server).pid().isEmpty()) {
             progress.accept("Starting " + server.title());
           }
           start(server);
@@ -155,31 +128,24 @@ public final class Stack {
         });
   }
 
-  private void start(Server server) {
-    daemon(server).start();
-    if (server == Server.MONGODB) {
-      replicaSet().initiate(MongoAccess.OPEN, new Document());
-    }
-  }
-
   private ReplicaSet replicaSet() {
     return new ReplicaSet(REPLICA_SET, List.of(ports.mongodb()));
   }
 
-  private Daemon daemon(Server server) {
-    return new Daemon(server.title(), dir.resolve(server.key()), recipe(server), downloads);
-  }
-
-  private Recipe recipe(Server server) {
+  private ServerSpec spec(Server server) {
     return switch (server) {
       case MONGODB ->
-          new MongodRecipe(
-              MongoVersion.V8_0,
+          new MongodSpec(
+              Downloads.MONGODB,
               ports.mongodb(),
-              List.of("--replSet=" + REPLICA_SET, "--wiredTigerCacheSizeGB=1"));
-      case KAFKA -> new KafkaRecipe(ports.kafka(), ports.kafkaController(), Map.of());
-      case REGISTRY -> new RegistryRecipe(ports.registry(), ports.registryManagement(), Map.of());
-      case CLICKHOUSE -> new ClickHouseRecipe(ports.clickhouse(), ZoneId.of("UTC"), List.of());
+              List.of(
+                  "--replSet=" + REPLICA_SET,
+                  "--wiredTigerCacheSizeGB=1",
+                  // Otherwise SIGTERM is followed by 15 s of waiting for clients.
+                  "--setParameter=shutdownTimeoutMillisForSignaledShutdown=100"));
+      case KAFKA -> new KafkaSpec(ports.kafka(), ports.kafkaController(), Map.of());
+      case REGISTRY -> new RegistrySpec(ports.registry(), ports.registryManagement(), Map.of());
+      case CLICKHOUSE -> ClickHouseSpec.open(ports.clickhouse(), ZoneId.of("UTC"));
     };
   }
 }

@@ -18,13 +18,13 @@ record StackPorts(
   static StackPorts of(Path dir) {
     Path file = dir.resolve("ports");
     if (!Files.exists(file)) {
-      Disk.write(
+      FileUtils.write(
           file,
           IntStream.range(0, COUNT)
               .mapToObj(i -> Loopback.freePort() + "\n")
               .collect(Collectors.joining()));
     }
-    String text = Disk.read(file);
+    String text = FileUtils.read(file);
     if (!text.matches("([0-9]{4,5}\n){" + COUNT + "}")) {
       throw new StackException(
           "%s is not a stack's list of ports.\nUse another folder for the stack.".formatted(file));

@@ -37,8 +37,8 @@ class StackTest {
     post(first.clickhouse(), "SYSTEM FLUSH LOGS");
     post(first.registry() + "/apis/ccompat/v7/subjects/kept/versions", SCHEMA);
 
-    first.kill(Server.CLICKHOUSE);
-    first.kill(Server.REGISTRY);
+    first.process(Server.CLICKHOUSE).kill();
+    first.process(Server.REGISTRY).kill();
     assertThat(first.pids()).containsOnlyKeys(Server.MONGODB, Server.KAFKA);
 
     Stack second = Stack.up(dir, line -> {});
@@ -53,7 +53,7 @@ class StackTest {
     assertThat(post(first.clickhouse(), "SELECT count() > 0 FROM system.query_log"))
         .isEqualTo("1\n");
 
-    second.pause(Server.MONGODB);
+    second.process(Server.MONGODB).signal("STOP");
     Stack.down(dir);
     assertThat(second.pids()).isEmpty();
   }

@@ -5,11 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoDatabase;
-import io.millrace.compose.Credentials;
-import io.millrace.compose.LoneKafka;
-import io.millrace.compose.MongoDeployment;
-import io.millrace.compose.MongoOptions;
-import io.millrace.compose.MongoVersion;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Mongo;
 import io.millrace.system.harness.Oplog;
@@ -19,6 +14,11 @@ import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.SharedServers;
 import io.millrace.system.harness.Source;
+import io.millrace.system.servers.Credentials;
+import io.millrace.system.servers.MongoDeployment;
+import io.millrace.system.servers.MongoOptions;
+import io.millrace.system.servers.MongoVersion;
+import io.millrace.system.servers.StandaloneKafka;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -102,7 +102,7 @@ class CheckIT {
             "transaction.max.timeout.ms", "30000",
             "socket.request.max.bytes", "2000000");
     try (MongoDeployment mongo = MongoDeployment.standalone(folder(), MongoOptions.defaults());
-        LoneKafka kafka = LoneKafka.start(folder(), limits);
+        StandaloneKafka kafka = StandaloneKafka.start(folder(), limits);
         Proxy registry = new Proxy(pipeline.registry().url())) {
       registry.cut();
       List<String> findings =

@@ -2,13 +2,13 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.compose.SecuredClickHouse;
 import io.millrace.system.harness.Arrival;
 import io.millrace.system.harness.ClickHouse;
 import io.millrace.system.harness.Event;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
+import io.millrace.system.servers.StandaloneClickHouse;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.util.HashMap;
@@ -34,8 +34,8 @@ class DocumentsIT {
       """;
 
   @AutoClose
-  private final SecuredClickHouse server =
-      SecuredClickHouse.start(Project.newFolder("clickhouse"), ZoneId.of("America/St_Johns"));
+  private final StandaloneClickHouse server =
+      StandaloneClickHouse.start(Project.newFolder("clickhouse"), ZoneId.of("America/St_Johns"));
 
   private final Pipeline pipeline = new Pipeline("documents", new ClickHouse(server.url()));
 

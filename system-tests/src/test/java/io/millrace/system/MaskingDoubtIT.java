@@ -2,8 +2,6 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.compose.MongoDeployment;
-import io.millrace.compose.MongoOptions;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Leaks;
 import io.millrace.system.harness.Mongo;
@@ -12,6 +10,8 @@ import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Status;
+import io.millrace.system.servers.MongoDeployment;
+import io.millrace.system.servers.MongoOptions;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;

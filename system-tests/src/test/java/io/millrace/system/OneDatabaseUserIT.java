@@ -2,14 +2,14 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.compose.Credentials;
-import io.millrace.compose.MongoDeployment;
-import io.millrace.compose.MongoOptions;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Mongo;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
+import io.millrace.system.servers.Credentials;
+import io.millrace.system.servers.MongoDeployment;
+import io.millrace.system.servers.MongoOptions;
 import org.junit.jupiter.api.Test;
 
 /** A user who may read one database has only that database's stream, which ends at its drop. */

@@ -3,8 +3,6 @@ package io.millrace.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.mongodb.client.MongoCollection;
-import io.millrace.compose.MongoDeployment;
-import io.millrace.compose.MongoOptions;
 import io.millrace.system.harness.Event;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Mongo;
@@ -14,6 +12,8 @@ import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.SharedServers;
 import io.millrace.system.harness.Source;
+import io.millrace.system.servers.MongoDeployment;
+import io.millrace.system.servers.MongoOptions;
 import java.time.Duration;
 import java.util.List;
 import org.bson.Document;

@@ -3,13 +3,13 @@ package io.millrace.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.compose.Server;
-import io.millrace.compose.Stack;
 import io.millrace.system.harness.Background;
 import io.millrace.system.harness.Churn;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Processes;
 import io.millrace.system.harness.SharedServers;
 import io.millrace.system.harness.Source;
+import io.millrace.system.servers.StackFaults;
 import java.time.Duration;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -26,7 +26,7 @@ class OutageIT {
   /** Longer than load waits for an answer from ClickHouse, which is the longest. */
   private static final Duration PAST_EVERY_TIMEOUT = Duration.ofSeconds(210);
 
-  private final Stack stack = SharedServers.get().processes();
+  private final StackFaults stack = SharedServers.get().processes();
   @AutoClose private final Pipeline pipeline = new Pipeline("outage");
   private final Source stock = pipeline.source("stock");
   private final Churn churn = new Churn(stock, 500);
@@ -71,7 +71,7 @@ class OutageIT {
   void serverFrozenPastEveryTimeoutIsWaitedOut(Server server) {
     String field = "while_" + server.key();
     long began = System.nanoTime();
-    stack.pause(server);
+    stack.node(server).pause();
     try {
       churn.round();
       stock.update("{}", "{$set: {" + field + ": 1}}");
@@ -86,7 +86,7 @@ class OutageIT {
         assertThat(stock.table().columns()).doesNotContain(field);
       }
     } finally {
-      stack.resume(server);
+      stack.node(server).resume();
     }
 
     awaitRecovery();
@@ -94,7 +94,7 @@ class OutageIT {
   }
 
   private void whileDead(Server server, Runnable writes) {
-    stack.kill(server);
+    stack.node(server).kill();
     try {
       assertThat(stack.pids()).doesNotContainKey(server);
       writes.run();

@@ -3,13 +3,13 @@ package io.millrace.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.compose.Server;
-import io.millrace.compose.Stack;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Registry;
 import io.millrace.system.harness.SharedServers;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Topic;
+import io.millrace.system.servers.StackFaults;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
@@ -22,7 +22,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 /** The registry comes back empty. */
 @Isolated
 class RegistryLossIT {
-  private final Stack stack = SharedServers.get().processes();
+  private final StackFaults stack = SharedServers.get().processes();
   @AutoClose private final Pipeline pipeline = new Pipeline("registryloss");
   private final Registry registry = pipeline.registry();
   private final Source orders = pipeline.source("orders");

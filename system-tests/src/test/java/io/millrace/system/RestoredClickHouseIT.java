@@ -2,7 +2,6 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.compose.SecuredClickHouse;
 import io.millrace.system.harness.Background;
 import io.millrace.system.harness.ClickHouse;
 import io.millrace.system.harness.Folders;
@@ -13,6 +12,7 @@ import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.SharedServers;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
+import io.millrace.system.servers.StandaloneClickHouse;
 import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.Map;
@@ -25,8 +25,8 @@ import org.junit.jupiter.api.Test;
 /** ClickHouse loses rows that it has acknowledged, or another server takes its address. */
 class RestoredClickHouseIT {
   @AutoClose
-  private final SecuredClickHouse server =
-      SecuredClickHouse.start(Project.newFolder("clickhouse"), ZoneId.of("UTC"));
+  private final StandaloneClickHouse server =
+      StandaloneClickHouse.start(Project.newFolder("clickhouse"), ZoneId.of("UTC"));
 
   private final Pipeline pipeline = new Pipeline("houseback", new ClickHouse(server.url()));
   @AutoClose private final Proxy address = pipeline.proxyClickHouse();

@@ -2,13 +2,13 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.compose.LoneKafka;
 import io.millrace.system.harness.Folders;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Kafka;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
+import io.millrace.system.servers.StandaloneKafka;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -20,7 +20,10 @@ import org.junit.jupiter.api.Test;
 
 /** Kafka is put back to a backup, so that its offsets are used a second time. */
 class RestoredKafkaIT {
-  @AutoClose private final LoneKafka broker = LoneKafka.start(Project.newFolder("kafka"), Map.of());
+  @AutoClose
+  private final StandaloneKafka broker =
+      StandaloneKafka.start(Project.newFolder("kafka"), Map.of());
+
   private final Kafka kafka = new Kafka(broker.bootstrapServers());
   private final Pipeline pipeline = new Pipeline("kafkaback", kafka);
   private Job run;

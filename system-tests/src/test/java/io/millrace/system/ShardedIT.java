@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.changestream.OperationType;
-import io.millrace.compose.MongoDeployment;
-import io.millrace.compose.MongoOptions;
 import io.millrace.system.harness.Background;
 import io.millrace.system.harness.Churn;
 import io.millrace.system.harness.Job;
@@ -14,6 +12,8 @@ import io.millrace.system.harness.Mongo;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Source;
+import io.millrace.system.servers.MongoDeployment;
+import io.millrace.system.servers.MongoOptions;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.bson.BsonDocument;

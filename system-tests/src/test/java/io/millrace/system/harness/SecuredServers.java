@@ -2,14 +2,14 @@ package io.millrace.system.harness;
 
 import static java.util.stream.Collectors.joining;
 
-import io.millrace.compose.ClickHouseUser;
-import io.millrace.compose.Credentials;
-import io.millrace.compose.MongoDeployment;
-import io.millrace.compose.MongoOptions;
-import io.millrace.compose.PrivateCa;
-import io.millrace.compose.SecuredClickHouse;
-import io.millrace.compose.SecuredKafka;
-import io.millrace.compose.SecuredRegistry;
+import io.millrace.system.servers.ClickHouseUser;
+import io.millrace.system.servers.Credentials;
+import io.millrace.system.servers.MongoDeployment;
+import io.millrace.system.servers.MongoOptions;
+import io.millrace.system.servers.PrivateCa;
+import io.millrace.system.servers.SecuredKafka;
+import io.millrace.system.servers.SecuredRegistry;
+import io.millrace.system.servers.StandaloneClickHouse;
 import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -56,7 +56,7 @@ public final class SecuredServers implements AutoCloseable {
   private final MongoDeployment mongo;
   private final SecuredKafka kafka;
   private final SecuredRegistry registry;
-  private final SecuredClickHouse clickHouse;
+  private final StandaloneClickHouse clickHouse;
   private final SharedServers asAdmin;
 
   /** Starts them. Load's user may write to the ClickHouse database of this name. */
@@ -82,7 +82,7 @@ public final class SecuredServers implements AutoCloseable {
     clickHouse =
         start(
                 () ->
-                    SecuredClickHouse.start(
+                    StandaloneClickHouse.start(
                         folder,
                         ZoneId.of("Asia/Kathmandu"),
                         ClickHouseUser.admin(ADMIN),

@@ -2,8 +2,9 @@ package io.millrace.system.harness;
 
 import static org.junit.jupiter.api.Assumptions.abort;
 
-import io.millrace.compose.Servers;
 import io.millrace.compose.Stack;
+import io.millrace.system.servers.ServerProvider;
+import io.millrace.system.servers.StackFaults;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -25,9 +26,13 @@ public record SharedServers(
   }
 
   /** The processes, to kill or pause. A class that does so must be {@code @Isolated}. */
-  public Stack processes() {
-    return stack.orElseGet(
-        () -> abort("This test kills servers, so it needs local ones: give -Dmillrace.stack=DIR"));
+  public StackFaults processes() {
+    return stack
+        .map(StackFaults::new)
+        .orElseGet(
+            () ->
+                abort(
+                    "This test kills servers, so it needs local ones: give -Dmillrace.stack=DIR"));
   }
 
   SharedServers with(Kafka own) {
@@ -41,7 +46,7 @@ public record SharedServers(
   }
 
   private static SharedServers temporary() {
-    Servers servers = Servers.start(Project.newFolder("stack"), System.out::println);
+    ServerProvider servers = ServerProvider.start(Project.newFolder("stack"), System.out::println);
     return at(
         servers.mongodb(),
         servers.kafka(),

@@ -2,7 +2,6 @@ package io.millrace.system.soak;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.compose.Node;
 import io.millrace.compose.Server;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
@@ -11,6 +10,7 @@ import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
 import io.millrace.system.harness.Waiter;
+import io.millrace.system.servers.Node;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -72,7 +72,7 @@ final class Injector {
 
   private void kill(Server server, Runnable meanwhile) {
     assertThat(rig.stack.pids()).containsKey(server);
-    rig.stack.kill(server);
+    rig.stack.node(server).kill();
     during(
         () -> assertThat(rig.stack.pids()).doesNotContainKey(server),
         meanwhile,
@@ -81,8 +81,8 @@ final class Injector {
 
   private void pause(Server server, Runnable meanwhile) {
     long pid = Objects.requireNonNull(rig.stack.pids().get(server));
-    rig.stack.pause(server);
-    during(() -> awaitFrozen(pid), meanwhile, () -> rig.stack.resume(server));
+    rig.stack.node(server).pause();
+    during(() -> awaitFrozen(pid), meanwhile, () -> rig.stack.node(server).resume());
   }
 
   private void killPrimary(Runnable meanwhile) {

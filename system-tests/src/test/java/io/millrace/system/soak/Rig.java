@@ -1,9 +1,5 @@
 package io.millrace.system.soak;
 
-import io.millrace.compose.MongoDeployment;
-import io.millrace.compose.MongoOptions;
-import io.millrace.compose.Node;
-import io.millrace.compose.Stack;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Mongo;
 import io.millrace.system.harness.Pipeline;
@@ -11,6 +7,10 @@ import io.millrace.system.harness.PipelineFile;
 import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.SharedServers;
+import io.millrace.system.servers.MongoDeployment;
+import io.millrace.system.servers.MongoOptions;
+import io.millrace.system.servers.Node;
+import io.millrace.system.servers.StackFaults;
 import java.net.URI;
 import java.util.Map;
 import java.util.Objects;
@@ -18,7 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** A pipeline on a replica set of three, whose jobs reach each server through a proxy. */
 final class Rig implements AutoCloseable {
-  final Stack stack = SharedServers.get().processes();
+  final StackFaults stack = SharedServers.get().processes();
   final MongoDeployment replicaSet =
       MongoDeployment.replicaSet(Project.newFolder("mongodb"), 3, MongoOptions.defaults());
   final Mongo mongo = Mongo.connect(replicaSet.uri());

@@ -10,12 +10,9 @@ import io.millrace.system.harness.Table;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/**
- * Tables that hold rows from another file than today's. In order, since each goes on from the last.
- */
+/** Tables that hold rows from another file than today's. */
 class ChangedRoutesIT {
   private static final String OWN =
       "(_id String, v UInt64, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) ORDER BY _id";
@@ -23,6 +20,7 @@ class ChangedRoutesIT {
   @AutoClose private final Pipeline pipeline = new Pipeline("rerouted");
   private final Source orders = pipeline.source("orders");
   private final Source logs = pipeline.source("logs");
+  private final Source mirrored = pipeline.source("mirrored");
   private final Table spare = pipeline.table("spare");
   private final Table own = pipeline.table("own");
   private PipelineFile keepingNothing;
@@ -32,8 +30,9 @@ class ChangedRoutesIT {
   void start() {
     orders.insert("{_id: 1, n: 0}", "{_id: 2, n: 0}");
     logs.insert("{_id: 1}");
+    mirrored.insert("{_id: 1}", "{_id: 2}");
     own.create(OWN);
-    pipeline.file().route(orders).route(orders.namespace(), own);
+    pipeline.file().route(orders).route(mirrored.namespace(), own);
     keepingNothing = pipeline.file().copy().route(orders.namespace(), spare);
     pipeline.file().route(logs, "deletes: ignore");
     pipeline.capture();
@@ -42,10 +41,12 @@ class ChangedRoutesIT {
     logs.awaitLoaded();
     load.stop();
     load = pipeline.load();
+    // Shows that load has opened the table under the route that keeps deletes.
+    logs.set(1, "{n: 1}");
+    logs.awaitLoaded();
   }
 
   @Test
-  @Order(1)
   void tableThatIsRoutedToAgainLosesTheRowsDeletedMeanwhile() {
     orders.delete(2);
     orders.awaitLoaded();
@@ -64,7 +65,6 @@ class ChangedRoutesIT {
   }
 
   @Test
-  @Order(2)
   void tableThatHasKeptDeletesIsNotRebuiltUnderAFileThatForgetsIt() {
     logs.delete(1);
     logs.topic().awaitKeysOf(logs);
@@ -76,8 +76,9 @@ class ChangedRoutesIT {
   }
 
   @Test
-  @Order(3)
   void usersTableThatIsMadeAgainIsFilledAgain() {
+    own.with("FINAL").awaitIds("1", "2");
+    mirrored.delete(2);
     own.with("FINAL").awaitIds("1");
 
     own.drop();
@@ -88,9 +89,10 @@ class ChangedRoutesIT {
 
   /** As a second pipeline leaves it, whose topic was made at a later time. */
   @Test
-  @Order(4)
   void tableThatANewerTopicHasFedIsReportedUntilAReplay() {
-    Table rows = orders.table().storage();
+    Source shared = pipeline.source("shared").insert("{_id: 1, n: 0}");
+    shared.awaitLoaded();
+    Table rows = shared.table().storage();
     String guard =
         rows.columns().stream()
             .filter(name -> name.startsWith("_millrace_"))
@@ -100,7 +102,7 @@ class ChangedRoutesIT {
         pipeline
             .clickHouse()
             .value(
-                "SELECT comment FROM system.columns WHERE database = '%s' AND name = '%s'"
+                "SELECT comment FROM system.columns WHERE database = '%s' AND table = 'shared__rows' AND name = '%s'"
                     .formatted(pipeline.name(), guard));
     rows.alter("UPDATE n = -1 WHERE 1");
     rows.alter(
@@ -108,15 +110,15 @@ class ChangedRoutesIT {
             .formatted(
                 guard,
                 stamp
-                    .replaceFirst("(\\.orders\":)\\d+", "$19000000")
+                    .replaceFirst("(\\.shared\":)\\d+", "$19000000")
                     .replace("\"topic\":\"", "\"topic\":\"other")));
     pipeline.awaitStatus(
         "load to say so",
         status -> assertThat(status.problem("load")).contains("newer topic", "millrace replay"));
 
-    pipeline.start("replay", orders.table().routedName()).awaitExit(0);
+    pipeline.start("replay", shared.table().routedName()).awaitExit(0);
 
-    orders.set(1, "{n: 7}");
-    orders.table().awaitRows("_id, n", "1|7");
+    shared.set(1, "{n: 7}");
+    shared.table().awaitRows("_id, n", "1|7");
   }
 }

@@ -8,6 +8,7 @@ import io.millrace.system.harness.Cluster;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.PipelineFile;
+import io.millrace.system.harness.Project;
 import io.millrace.system.harness.SecuredServers;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
@@ -19,13 +20,11 @@ import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Both jars on a Flink cluster, against secured servers, each with only its own sections of the
- * file and its own users. Each job is submitted both ways, and upgraded under writes. In order.
+ * file and its own users. Each job is submitted both ways, and upgraded under writes.
  */
 class ClusterIT {
   private static final int DOCUMENTS = 2_000;
@@ -65,8 +64,19 @@ class ClusterIT {
   }
 
   @Test
-  @Order(1)
-  void jobsRunAcrossBothTaskManagersWithTheLeastPrivileges() {
+  void jobsRunAndUpgradeOnASecuredClusterAndShowNoSecret() {
+    jobsRunAcrossBothTaskManagersWithTheLeastPrivileges();
+    captureUpgradesToAnEditedFileAndMoreSubtasks();
+    loadUpgradesToAnEditedFileAndFewerSubtasks();
+    if (Project.isSoak()) {
+      deadLettersAndCommandsNeedNoMorePrivileges();
+      jobsOutliveATaskManagerAndResumeFromOlderState();
+    }
+    wrongPasswordsAreRefusedAndNotShown();
+    secretsShowInNoLogPageOrSavepoint();
+  }
+
+  private void jobsRunAcrossBothTaskManagersWithTheLeastPrivileges() {
     PipelineFile file = captureFile().source("password", "${MONGO_PASSWORD}");
     capture = cluster.run("capture", file, Map.of("MONGO_PASSWORD", SecuredServers.PASSWORD));
     load = upload("load", loadFile(), null);
@@ -83,9 +93,7 @@ class ClusterIT {
     pipeline.clickHouse().execute("SYSTEM STOP MERGES " + table("ledger").storage().sql());
   }
 
-  @Test
-  @Order(2)
-  void captureUpgradesToAnEditedFileAndMoreSubtasks() {
+  private void captureUpgradesToAnEditedFileAndMoreSubtasks() {
     try (Background writer = new Background(unused -> write())) {
       awaitWrites(writer);
       firstSavepoint = cluster.stop(capture);
@@ -101,9 +109,7 @@ class ClusterIT {
         .contains("3");
   }
 
-  @Test
-  @Order(3)
-  void loadUpgradesToAnEditedFileAndFewerSubtasks() {
+  private void loadUpgradesToAnEditedFileAndFewerSubtasks() {
     try (Background writer = new Background(unused -> write())) {
       awaitWrites(writer);
       String savepoint = cluster.stop(load);
@@ -125,10 +131,7 @@ class ClusterIT {
         .containsOnly("1");
   }
 
-  @Test
-  @Order(4)
-  @Tag("soak")
-  void deadLettersAndCommandsNeedNoMorePrivileges() {
+  private void deadLettersAndCommandsNeedNoMorePrivileges() {
     PipelineFile asLoad = servers.as("load", pipeline.file());
     PipelineFile asCapture = servers.as("capture", pipeline.file());
 
@@ -146,10 +149,7 @@ class ClusterIT {
         .noneMatch(command -> command.output().contains(SecuredServers.SECRET_MARK));
   }
 
-  @Test
-  @Order(5)
-  @Tag("soak")
-  void jobsOutliveATaskManagerAndResumeFromOlderState() {
+  private void jobsOutliveATaskManagerAndResumeFromOlderState() {
     try (Background writer = new Background(unused -> write())) {
       awaitWrites(writer);
       cluster.taskManagers().get(0).restart();
@@ -177,9 +177,7 @@ class ClusterIT {
     assertThat(ledger.topic().events()).hasSize(entries);
   }
 
-  @Test
-  @Order(6)
-  void wrongPasswordsAreRefusedAndNotShown() {
+  private void wrongPasswordsAreRefusedAndNotShown() {
     String wrong = "wrong-" + SecuredServers.SECRET_MARK;
     cluster.cancel(capture);
     cluster.cancel(load);
@@ -196,9 +194,7 @@ class ClusterIT {
         });
   }
 
-  @Test
-  @Order(7)
-  void secretsShowInNoLogPageOrSavepoint() {
+  private void secretsShowInNoLogPageOrSavepoint() {
     Map<String, String> shown = cluster.everythingShown();
 
     assertThat(shown.get("jobmanager/server.log")).contains(capture, load);

@@ -13,10 +13,9 @@ import java.util.stream.IntStream;
 import org.bson.BsonDocument;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/** {@code kill -9} of each job at its worst moments, which proxies hold still. In order. */
+/** {@code kill -9} of each job at its worst moments, which proxies hold still. */
 class CrashIT {
   private static final int DOCUMENTS = 20_000;
   private static final int TRANSACTION_WRITES = 20_000;
@@ -32,14 +31,15 @@ class CrashIT {
   private Job capture;
   private Job load;
 
+  /** Only the first start has a snapshot, so the kill in mid-chunk is part of the set-up. */
   @BeforeAll
-  void arrange() {
+  void startAndKillInMidChunk() {
     stock.withImages().fill(DOCUMENTS, 300);
     ledger.withImages().insert("{_id: -1, cents: 0}");
     offers.withImages().insert("{_id: 1, price: 10}");
     pipeline
         .file()
-        .source("collection", "pulse,stock,ledger,offers")
+        .source("collection", "pulse,stock,ledger,offers,catalog")
         .source("scan.full-changelog", true)
         .source("scan.incremental.snapshot.chunk.size.mb", 2)
         .source("batch.size", 500)
@@ -47,6 +47,20 @@ class CrashIT {
         .source("resync.rate", 2000)
         .route(ledger)
         .route(ledger.namespace(), ledgerHistory, "mode: history");
+
+    mongo.holdLargeRepliesAfter(1 << 20);
+    capture = pipeline.capture();
+    load = pipeline.load();
+    pipeline.awaitTrue("the scan to be held", mongo::isHolding);
+    pipeline.await("the first rows", () -> assertThat(stock.table().count()).isPositive());
+    killBothAndRestart(
+        () -> {
+          assertThat(stock.topic().events().size()).isLessThan(DOCUMENTS);
+          stock.delete(Integer.parseInt(stock.table().rows("min(_id)").get(0)));
+        });
+    // The scan would otherwise spring the traps that a test sets.
+    pipeline.awaitCaptured();
+    stock.table().awaitCount(DOCUMENTS - 1);
   }
 
   private void killBothAndRestart(Runnable meanwhile) {
@@ -60,27 +74,13 @@ class CrashIT {
   }
 
   @Test
-  @Order(1)
   void killInMidChunkLosesNothingAndARowDeletedMeanwhileGoes() {
-    mongo.holdLargeRepliesAfter(1 << 20);
-    capture = pipeline.capture();
-    load = pipeline.load();
-    pipeline.awaitTrue("the scan to be held", mongo::isHolding);
-    pipeline.await("the first rows", () -> assertThat(stock.table().count()).isPositive());
-
-    killBothAndRestart(
-        () -> {
-          assertThat(stock.topic().events().size()).isLessThan(DOCUMENTS);
-          stock.delete(Integer.parseInt(stock.table().rows("min(_id)").get(0)));
-        });
-
     stock.awaitLoaded();
     stock.topic().awaitKeysOf(stock);
     assertThat(stock.table().count()).isEqualTo(DOCUMENTS - 1);
   }
 
   @Test
-  @Order(2)
   void killInsideALargeTransactionDeliversEachWriteOnce() {
     pipeline.awaitCaptured();
     ledgerHistory.awaitIds("-1");
@@ -104,7 +104,6 @@ class CrashIT {
   }
 
   @Test
-  @Order(3)
   void killInTheMiddleOfASchemaChangeLeavesItToBeFinished() {
     offers.awaitLoaded();
     Trap registering = registry.holdReplyTo("coupon");
@@ -124,28 +123,28 @@ class CrashIT {
   }
 
   @Test
-  @Order(4)
   void killInAResyncLeavesItToBeFinished() {
+    Source catalog = pipeline.source("catalog").withImages().fill(DOCUMENTS, 0);
+    catalog.table().awaitCount(DOCUMENTS);
     Source staged = pipeline.source("staged").withImages();
     staged.insert(DOCUMENTS / 2, DOCUMENTS * 3 / 2, id -> "{_id: " + id + ", n: 1}");
 
-    staged.renameTo(stock);
+    staged.renameTo(catalog);
     pipeline.await(
         "the resync's first rows",
-        () -> assertThat(stock.table().with("WHERE n = 1").count()).isPositive());
+        () -> assertThat(catalog.table().with("WHERE n = 1").count()).isPositive());
     capture.kill();
     load.kill();
     assertThat(
-            stock.topic().events().stream()
+            catalog.topic().events().stream()
                 .filter(event -> event.text("after.n").equals("1"))
                 .count())
         .isLessThan(DOCUMENTS);
-    stock.delete(Integer.parseInt(stock.table().with("WHERE n = 1").rows("min(_id)").get(0)));
-    pipeline.file().source("resync.rate", 0);
-    capture = pipeline.capture();
+    catalog.delete(Integer.parseInt(catalog.table().with("WHERE n = 1").rows("min(_id)").get(0)));
+    capture = pipeline.start(pipeline.file().copy().source("resync.rate", 0), "capture");
     load = pipeline.load();
 
-    stock.awaitLoaded();
-    stock.topic().awaitKeysOf(stock);
+    catalog.awaitLoaded();
+    catalog.topic().awaitKeysOf(catalog);
   }
 }

@@ -17,7 +17,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -44,9 +43,16 @@ class DocumentsIT {
     pipeline.runAround(this::fill);
   }
 
+  /** Judges what the tests have made of the collections too. Closes while the server is up. */
   @AfterAll
-  void closeWhileTheServerIsUp() {
-    pipeline.close();
+  void verifyTakesEveryOneOfTheseForEqual() {
+    try (pipeline) {
+      for (String name : pipeline.source(Pipeline.PULSE).database().listCollectionNames()) {
+        Source source = pipeline.source(name);
+        source.table().awaitCount(source.driver().countDocuments());
+      }
+      pipeline.start("verify").awaitExit(0);
+    }
   }
 
   private void fill(Arrival arrival) {
@@ -348,11 +354,5 @@ class DocumentsIT {
 
     names.awaitLoaded();
     assertThat(names.table().storage().property("create_table_query")).contains("ZSTD(7)");
-  }
-
-  @Test
-  @Order(Integer.MAX_VALUE)
-  void verifyTakesEveryOneOfTheseForEqual() {
-    pipeline.start("verify").awaitExit(0);
   }
 }

@@ -24,35 +24,36 @@ import org.bson.BsonDocument;
 import org.bson.BsonValue;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /**
  * The manual's queries and its three subscribers, read from their pages. The subscribers have none
- * of our code, and read across schema changes. In order.
+ * of our code, and read across schema changes.
  */
 class ExamplesIT {
   @AutoClose private final Pipeline pipeline = new Pipeline("examples");
   private final Source orders = pipeline.source("orders").withImages();
-  private final Page types = page("types.md").section("Example queries");
+  // The queries get a collection of their own, since the subscribers' test changes the orders.
+  private final Source samples = pipeline.source("samples");
+  private final Page types =
+      page("types.md").section("Example queries").replace(orders.namespace(), samples.namespace());
   private final Page subscribing = page("subscribing.md");
 
   @BeforeAll
   void start() {
-    orders
-        .driver()
-        .insertMany(
-            BsonArray.parse(types.blocks("js").get(0).replaceFirst("(?s)^[^(]*\\((.*)\\)$", "$1"))
-                .stream()
-                .map(BsonValue::asDocument)
-                .toList());
+    String documents = types.blocks("js").get(0).replaceFirst("(?s)^[^(]*\\((.*)\\)$", "$1");
+    for (Source source : List.of(orders, samples)) {
+      source
+          .driver()
+          .insertMany(BsonArray.parse(documents).stream().map(BsonValue::asDocument).toList());
+    }
     pipeline.file().kafka("partitions", 2);
     pipeline.run();
     orders.awaitLoaded();
+    samples.awaitLoaded();
   }
 
   @Test
-  @Order(1)
   void queriesGiveTheAnswersThatThePageShows() {
     List<String> queries = types.blocks("sql");
 
@@ -69,8 +70,12 @@ class ExamplesIT {
   }
 
   @Test
-  @Order(2)
-  void flinkSqlFollowsTheCollectionAcrossSchemaChanges() throws Exception {
+  void stockSubscribersReadAcrossSchemaChanges() throws Exception {
+    flinkSqlFollowsTheCollectionAcrossSchemaChanges();
+    apicurioDeserializerReadsEverySchemaVersion();
+  }
+
+  private void flinkSqlFollowsTheCollectionAcrossSchemaChanges() throws Exception {
     List<String> changelog = subscribing.section("Flink SQL: a changelog").statements("sql");
     String byCity = subscribing.section("Flink SQL: the live documents").statements("sql").get(0);
     try (SqlSubscriber sum = new SqlSubscriber(changelog.get(0), changelog.get(1))) {
@@ -97,9 +102,7 @@ class ExamplesIT {
     }
   }
 
-  @Test
-  @Order(3)
-  void apicurioDeserializerReadsEverySchemaVersion() throws IOException {
+  private void apicurioDeserializerReadsEverySchemaVersion() throws IOException {
     Properties settings = new Properties();
     settings.load(new StringReader(subscribing.section("Java").blocks("properties").get(0)));
     List<String> seen = new ArrayList<>();

@@ -14,15 +14,18 @@ import io.millrace.system.harness.Source;
 import io.millrace.system.servers.MongoDeployment;
 import io.millrace.system.servers.MongoOptions;
 import io.millrace.system.servers.Node;
+import java.time.Duration;
 import org.bson.BsonDocument;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** A replica set of three that steps down and then loses its primary. In order. */
+/** A replica set of three that steps down and then loses its primary. */
 class FailoverIT {
   private static final int DOCUMENTS = 30_000;
+  private static final int STREAMED_DOCUMENTS = 1_000;
 
   @AutoClose
   private final MongoDeployment replicaSet =
@@ -31,7 +34,24 @@ class FailoverIT {
   private final Mongo mongo = Mongo.connect(replicaSet.uri());
   private final Pipeline pipeline = new Pipeline("failover", mongo);
   private final Source stock = pipeline.source("stock");
-  private final Churn churn = new Churn(stock, DOCUMENTS);
+  private final Churn churn = new Churn(stock, STREAMED_DOCUMENTS);
+
+  @BeforeAll
+  void start() {
+    stock.fill(STREAMED_DOCUMENTS, 100);
+    pipeline.run();
+  }
+
+  @BeforeEach
+  void awaitAllThreeMembersAndTheStream() {
+    pipeline.await(
+        "all three members",
+        () ->
+            assertThat(mongo.admin("{replSetGetStatus: 1}").getArray("members"))
+                .extracting(member -> member.asDocument().getString("stateStr").getValue())
+                .containsExactlyInAnyOrder("PRIMARY", "SECONDARY", "SECONDARY"));
+    pipeline.awaitCaptured();
+  }
 
   @AfterAll
   void closeWhileTheServersAreUp() {
@@ -40,43 +60,36 @@ class FailoverIT {
   }
 
   @Test
-  @Order(1)
   void snapshotSurvivesAStepDownAndALostPrimary() {
-    stock.fill(DOCUMENTS, 100);
-    // Tiny batches make the scan slow enough to catch in the act, twice.
-    pipeline.file().source("batch.size", 5).source("scan.incremental.snapshot.chunk.size.mb", 1);
-    Job run = pipeline.run();
+    try (Pipeline fresh = new Pipeline("failoverscan", mongo)) {
+      Source scanned = fresh.source("stock").fill(DOCUMENTS, 100);
+      Churn writes = new Churn(scanned, DOCUMENTS);
+      // Tiny batches make the scan slow enough to catch in the act, twice.
+      fresh.file().source("batch.size", 5).source("scan.incremental.snapshot.chunk.size.mb", 1);
+      Job run = fresh.run();
 
-    pauseInSnapshot(run, 0);
-    stepDown();
-    churn.round();
-    long progress = pipeline.kafka().length(stock.topic().name());
-    run.resume();
+      pauseInSnapshot(fresh, run, scanned, 0);
+      stepDown();
+      writes.round();
+      long progress = fresh.kafka().length(scanned.topic().name());
+      run.resume();
+      pauseInSnapshot(fresh, run, scanned, progress + 500);
+      Node lost = killPrimary();
+      writes.round();
+      run.resume();
 
-    pauseInSnapshot(run, progress + 500);
-    Node lost = killPrimary();
-    churn.round();
-    run.resume();
-
-    stock.awaitLoaded();
-    lost.restart();
+      scanned.awaitLoaded();
+      lost.restart();
+    }
   }
 
   @Test
-  @Order(2)
-  void writesThatNoMajorityHasShowAsStuck() throws InterruptedException {
-    pipeline.await(
-        "all three members",
-        () ->
-            assertThat(mongo.admin("{replSetGetStatus: 1}").getArray("members"))
-                .extracting(member -> member.asDocument().getString("stateStr").getValue())
-                .containsExactlyInAnyOrder("PRIMARY", "SECONDARY", "SECONDARY"));
-    pipeline.awaitCaptured();
+  void writesThatNoMajorityHasShowAsStuck() {
     onSecondaries("{fsync: 1, lock: true}");
     try {
       stock.driver().withWriteConcern(WriteConcern.W1).insertOne(BsonDocument.parse("{_id: -1}"));
       // Spares the machine from running status for as long as nothing is due.
-      Thread.sleep(22_000);
+      pipeline.awaitElapsed("the write to be overdue", Duration.ofSeconds(22));
 
       pipeline.awaitStatus(
           "capture to be stuck",
@@ -105,20 +118,20 @@ class FailoverIT {
   }
 
   @Test
-  @Order(3)
   void streamSurvivesAStepDownAndALostPrimary() {
-    pipeline.awaitCaptured();
+    Node lost;
 
     try (Background writer = new Background(unused -> churnOrFail())) {
       awaitRounds(writer);
       stepDown();
       awaitRounds(writer);
-      killPrimary();
+      lost = killPrimary();
       awaitRounds(writer);
     }
 
     stock.awaitLoaded();
     stock.topic().awaitKeysOf(stock);
+    lost.restart();
   }
 
   private void churnOrFail() {
@@ -134,8 +147,9 @@ class FailoverIT {
     pipeline.awaitTrue("more writes", () -> writer.steps() > before + 5);
   }
 
-  private void pauseInSnapshot(Job run, long afterRecords) {
-    String topic = stock.topic().name();
+  private static void pauseInSnapshot(
+      Pipeline pipeline, Job run, Source scanned, long afterRecords) {
+    String topic = scanned.topic().name();
     pipeline.await(
         "the snapshot to advance",
         () -> assertThat(pipeline.kafka().length(topic)).isGreaterThan(afterRecords));

@@ -14,7 +14,6 @@ import org.apache.kafka.common.IsolationLevel;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** Values that {@code transform:} keeps out never reach Kafka, and a doubtful rule fails closed. */
@@ -24,30 +23,62 @@ class MaskingIT {
 
   private static final String KEY = "the key of the hashes";
 
+  /** A collection with the users' rule for each test that changes one. */
+  private static final List<String> WITH_IMAGES = List.of("users", "shaped", "renamed");
+
+  private static final List<String> WITHOUT_IMAGES = List.of("moved", "unmet", "twice", "brief");
+
   @AutoClose private final Pipeline pipeline = new Pipeline("masking");
-  private final Source users = pipeline.source("users");
-  private final Source visits = pipeline.source("visits");
+
   private final Source notes = pipeline.source("notes");
   private Job run;
 
   @BeforeAll
   void start() {
-    users.withImages().insert(user(1));
-    visits.insert(
-        "{_id: 1, email: 'hush1@example.com', page: {url: '/', hush_ip: 'hush'}, hush_agent: 'hush'}");
+    WITH_IMAGES.forEach(name -> mask(pipeline.source(name).withImages()));
+    WITHOUT_IMAGES.forEach(name -> mask(pipeline.source(name)));
+    maskVisits(pipeline);
     notes.insert("{_id: 1, text: 'public'}");
+    pipeline.file().selectSiblingDatabases();
+    run = pipeline.run();
+    pipeline.awaitCaptured();
+  }
+
+  private void mask(Source users) {
+    users.insert(user(1));
     pipeline
         .file()
-        .selectSiblingDatabases()
         .transform(
             users.namespace(),
             "exclude: [hush_pin, cards.hush_number]",
             "hash: [email]",
-            "hash.key: " + KEY)
+            "hash.key: " + KEY);
+  }
+
+  private static Source maskVisits(Pipeline pipeline) {
+    Source visits =
+        pipeline
+            .source("visits")
+            .insert(
+                "{_id: 1, email: 'hush1@example.com', page: {url: '/', hush_ip: 'hush'}, hush_agent: 'hush'}");
+    pipeline
+        .file()
         .transform(
             visits.namespace(), "include: [email, page.url]", "hash: [email]", "hash.key: " + KEY);
-    run = pipeline.run();
-    pipeline.awaitCaptured();
+    return visits;
+  }
+
+  /** A masked collection that no snapshot has seen, since it is made again under the stream. */
+  private Source madeAgain(String name, int id) {
+    Source users = pipeline.source(name);
+    users.driver().drop();
+    users.insert(user(id)).table().awaitIds(Integer.toString(id));
+    return users;
+  }
+
+  private static void insertUnexpectedShapes(Source users) {
+    users.insert("{_id: 3, email: {work: ['hush@example.com']}, cards: {hush_number: 'hush'}}");
+    users.insert("{_id: 4, cards: [[{hush_number: 'hush'}]]}");
   }
 
   private static String user(int id) {
@@ -57,6 +88,10 @@ class MaskingIT {
 
   @AfterEach
   void nothingPrivateHasLeftMongoDb() {
+    assertNothingPrivateIn(pipeline, run);
+  }
+
+  private static void assertNothingPrivateIn(Pipeline pipeline, Job run) {
     // The control topic may name the rules' fields, but holds no value.
     for (String topic : pipeline.kafka().topics(pipeline.name())) {
       String secret = topic.endsWith(".control") ? "@example.com" : PRIVATE;
@@ -76,8 +111,9 @@ class MaskingIT {
   }
 
   @Test
-  @Order(1)
   void includeKeepsOnlyItsFieldsAndHashesJoin() {
+    Source users = pipeline.source("users");
+    Source visits = pipeline.source("visits");
     visits.table().awaitRows("_id, page.url, _extra", "1|/|");
     users.table().awaitRows("_id, name, cards.brand, _extra", "1|n|['visa']|");
 
@@ -90,11 +126,9 @@ class MaskingIT {
   }
 
   @Test
-  @Order(2)
   void rulesCoverBothImagesAndValuesOfUnexpectedShape() {
-    users.insert(
-        user(2), "{_id: 3, email: {work: ['hush@example.com']}, cards: {hush_number: 'hush'}}");
-    users.insert("{_id: 4, cards: [[{hush_number: 'hush'}]]}");
+    Source users = pipeline.source("shaped").insert(user(2));
+    insertUnexpectedShapes(users);
     users.set(1, "{email: 'hush-new@example.com'}");
     users.delete(2);
 
@@ -103,9 +137,16 @@ class MaskingIT {
   }
 
   @Test
-  @Order(3)
-  void ruleFollowsItsCollectionThroughARename() {
+  void ruleFollowsItsCollectionThroughARenameAndARestartAndVerifyKnowsIt() {
     Source renamed = pipeline.source("users_old");
+    ruleFollowsARename(pipeline.source("renamed"), renamed);
+    ruleIsKeptAfterARestart(renamed);
+    pipeline.start("verify").awaitExit(0);
+  }
+
+  private void ruleFollowsARename(Source users, Source renamed) {
+    insertUnexpectedShapes(users);
+    users.table().awaitIds("1", "3", "4");
 
     users.renameTo(renamed);
     renamed.insert(user(5));
@@ -115,16 +156,27 @@ class MaskingIT {
     users.table().awaitIds("6");
   }
 
+  private void ruleIsKeptAfterARestart(Source renamed) {
+    stop();
+    renamed.insert(user(7));
+
+    run = pipeline.run();
+
+    renamed.table().awaitIds("1", "3", "4", "5", "7");
+  }
+
   @Test
-  @Order(4)
   void ruleThatNamesTheIdIsABadFile() {
-    PipelineFile file = pipeline.file().copy().transform(notes.namespace(), "exclude: [_id]");
+    PipelineFile file =
+        pipeline
+            .file()
+            .copy()
+            .transform(pipeline.source(Pipeline.PULSE).namespace(), "exclude: [_id]");
 
     assertThat(pipeline.start(file, "capture").awaitExit(2).output()).contains("names _id");
   }
 
   @Test
-  @Order(5)
   void ruleThatMatchesNoCollectionIsRefused() {
     String misspelt = pipeline.name() + ".usres";
     PipelineFile file =
@@ -140,10 +192,14 @@ class MaskingIT {
   }
 
   @Test
-  @Order(6)
-  void ruleAddedOverExistingDataIsRefusedWithTheWayOut() {
+  void ruleAddedOverExistingDataIsRefusedUntilThePurge() {
+    ruleAddedOverExistingDataIsRefusedWithTheWayOut();
+    runbooksPurgeRemovesAFieldFromKafkaAndClickHouse();
+  }
+
+  private void ruleAddedOverExistingDataIsRefusedWithTheWayOut() {
     notes.table().awaitIds("1");
-    run.stop();
+    stop();
     PipelineFile file = pipeline.file().copy().transform(notes.namespace(), "exclude: [text]");
 
     assertThat(pipeline.start(file, "capture").awaitExit(1).output())
@@ -151,26 +207,8 @@ class MaskingIT {
         .containsIgnoringCase("purge");
   }
 
-  @Test
-  @Order(7)
-  void renamedCollectionKeepsItsRuleAfterARestart() {
-    Source renamed = pipeline.source("users_old").insert(user(7));
+  private void runbooksPurgeRemovesAFieldFromKafkaAndClickHouse() {
 
-    run = pipeline.run();
-
-    renamed.table().awaitIds("1", "3", "4", "5", "7");
-  }
-
-  @Test
-  @Order(8)
-  void verifyKnowsTheRulesOfARenamedCollection() {
-    pipeline.start("verify").awaitExit(0);
-  }
-
-  @Test
-  @Order(9)
-  void runbooksPurgeRemovesAFieldFromKafkaAndClickHouse() {
-    run.stop();
     pipeline.file().transform(notes.namespace(), "exclude: [text]");
     pipeline.kafka().delete(List.of(notes.topic().name()));
     pipeline.clickHouse().execute("DROP VIEW " + notes.table().sql());
@@ -185,8 +223,8 @@ class MaskingIT {
   }
 
   @Test
-  @Order(10)
   void ruleFollowsAMoveToAnotherDatabaseThoughTheNameIsUsedAgain() {
+    Source users = madeAgain("moved", 6);
     Source moved = pipeline.source(pipeline.name() + "-archive", "people");
 
     behindALookUp(
@@ -202,11 +240,11 @@ class MaskingIT {
   }
 
   @Test
-  @Order(11)
   void ruleFollowsAMoveThatNoStreamMeetsBecauseTheStateIsLost() {
+    Source users = madeAgain("unmet", 8);
     Source aside = pipeline.source("users_aside");
     Source moved = pipeline.source(pipeline.name() + "-attic", "members");
-    run.stop();
+    stop();
     users.renameTo(aside);
     aside.renameTo(moved);
     users.insert(user(9));
@@ -219,8 +257,8 @@ class MaskingIT {
   }
 
   @Test
-  @Order(12)
   void ruleFollowsTwoRenamesThatALookUpMeetsBeforeTheStream() {
+    Source users = madeAgain("twice", 9);
     Source between = pipeline.source("users_between");
     Source moved = pipeline.source(pipeline.name() + "-archive", "clients");
 
@@ -238,8 +276,8 @@ class MaskingIT {
   }
 
   @Test
-  @Order(13)
   void ruleFollowsACollectionThatIsMadeAndRenamedBeforeTheStreamMeetsIt() {
+    Source users = madeAgain("brief", 10);
     Source target = pipeline.source("staff");
 
     behindALookUp(
@@ -251,22 +289,36 @@ class MaskingIT {
         });
 
     target.table().awaitRows("_id, name", "11|n");
+    // A later start would refuse a rule that matches no collection.
+    users.insert(user(12)).table().awaitIds("12");
   }
 
   @Test
-  @Order(14)
   void ruleAddedOverExistingDataIsRefusedAlsoWithoutTheControlTopic() {
+    try (Pipeline own = new Pipeline("maskingnocontrol")) {
+      Source visits = maskVisits(own);
+      Job capture = own.capture();
+      visits.topic().awaitKeysOf(visits);
+      capture.stop();
+      own.kafka().delete(List.of(own.name() + ".control"));
+      own.file()
+          .source("collection", visits.namespace())
+          .withoutTransforms()
+          .transform(visits.namespace(), "include: [page.url]");
+
+      Job refused = own.capture();
+
+      assertThat(refused.awaitExit(1).output())
+          .contains(visits.namespace())
+          .containsIgnoringCase("purge");
+      assertNothingPrivateIn(own, capture);
+    }
+  }
+
+  /** Checks the job's output too, which the check after the test no longer sees. */
+  private void stop() {
     run.stop();
-    pipeline.kafka().delete(List.of(pipeline.name() + ".control"));
-    PipelineFile file =
-        pipeline.file().copy().source("collection", visits.namespace()).withoutTransforms();
-
-    Job refused =
-        pipeline.start(file.transform(visits.namespace(), "include: [page.url]"), "capture");
-
-    assertThat(refused.awaitExit(1).output())
-        .contains(visits.namespace())
-        .containsIgnoringCase("purge");
+    assertThat(run.output()).doesNotContain("@example.com", KEY);
   }
 
   /** With no images, an update is looked up in the collection that has the name by then. */

@@ -18,10 +18,9 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/** The dashboard and the alerts, against a real Prometheus that scrapes both jobs. In order. */
+/** The dashboard and the alerts, against a real Prometheus that scrapes both jobs. */
 class MetricsIT {
   private static final Path ALERTS = Project.ROOT.resolve("ops/prometheus/alerts.yaml");
   private static final Path DASHBOARD = Project.ROOT.resolve("ops/grafana/millrace.json");
@@ -45,9 +44,18 @@ class MetricsIT {
     pipeline.run();
   }
 
+  /** One test, since counters and alerts carry each step over into the next. */
   @Test
-  @Order(0)
-  void captureThatCannotStartIsStuck() {
+  void metricsAndAlertsFollowAPipelineFromAFailedStartToTrouble() throws IOException {
+    captureThatCannotStartIsStuck();
+    countsAreThoseOfTheWrites();
+    connectorShowsAFinishedSnapshotOfBothCollections();
+    everyQueryOfTheDashboardFindsSeries();
+    everyRuleEvaluatesAndNamesMetricsThatExist();
+    realTroubleRaisesItsAlerts();
+  }
+
+  private void captureThatCannotStartIsStuck() {
     pipeline.awaitTrue("capture to be turned away", () -> mongo.refusals() > 3);
 
     awaitSeries("ALERTS{alertname='MillraceStuck', job_name=~'.*capture'}");
@@ -62,9 +70,7 @@ class MetricsIT {
     orders.awaitLoaded();
   }
 
-  @Test
-  @Order(1)
-  void countsAreThoseOfTheWrites() {
+  private void countsAreThoseOfTheWrites() {
     write();
 
     awaitSum(ofOrders("numReads"), 10);
@@ -81,9 +87,7 @@ class MetricsIT {
     awaitSum("count(millrace:stuck == 0)", 2);
   }
 
-  @Test
-  @Order(2)
-  void connectorShowsAFinishedSnapshotOfBothCollections() {
+  private void connectorShowsAFinishedSnapshotOfBothCollections() {
     String table = ENUMERATOR + "namespace_schema_table_%s{table='orders'}";
     awaitSum(ENUMERATOR + "isStreamReading", 1);
     awaitSum(ENUMERATOR + "isSnapshotting", 0);
@@ -96,9 +100,7 @@ class MetricsIT {
     awaitSeries(table.formatted("snapshotEndTime") + " >= " + table.formatted("snapshotStartTime"));
   }
 
-  @Test
-  @Order(3)
-  void everyQueryOfTheDashboardFindsSeries() throws IOException {
+  private void everyQueryOfTheDashboardFindsSeries() throws IOException {
     JsonNode dashboard = json(Files.readString(DASHBOARD));
 
     assertThat(dashboard.findValuesAsText("expr"))
@@ -116,9 +118,7 @@ class MetricsIT {
             query -> awaitSeries(query.replaceAll("label_values\\((.+), (.+)\\)", "$1{$2!=''}")));
   }
 
-  @Test
-  @Order(4)
-  void everyRuleEvaluatesAndNamesMetricsThatExist() throws IOException {
+  private void everyRuleEvaluatesAndNamesMetricsThatExist() throws IOException {
     Pattern.compile("flink_[a-z]+manager_\\w+")
         .matcher(Files.readString(ALERTS))
         .results()
@@ -129,9 +129,7 @@ class MetricsIT {
     awaitSeries("absent(ALERTS{severity='critical'})");
   }
 
-  @Test
-  @Order(5)
-  void realTroubleRaisesItsAlerts() {
+  private void realTroubleRaisesItsAlerts() {
     pipeline.kafka().send(orders.topic().name(), "a stranger's", "record");
     awaitSeries("ALERTS{alertname='MillraceDeadLetters', collection='" + orders.namespace() + "'}");
     awaitSeries("ALERTS{alertname='MillraceMisfits'}");

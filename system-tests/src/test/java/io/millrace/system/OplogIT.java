@@ -20,10 +20,9 @@ import org.bson.Document;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/** A MongoDB of its own, whose oplog is small enough to roll. The tests run in order. */
+/** A MongoDB of its own, whose oplog is small enough to roll. */
 class OplogIT {
   @AutoClose
   private final MongoDeployment server =
@@ -35,16 +34,23 @@ class OplogIT {
   private final Mongo mongo = Mongo.connect(server.uri());
   private final Oplog oplog = new Oplog(mongo);
   private final Pipeline pipeline = new Pipeline("oplog", mongo);
-  private final Source orders = pipeline.source("orders");
+
   private Job capture;
 
   @BeforeAll
   void start() {
-    orders.insert("{_id: 1, v: 'a'}", "{_id: 2, v: 'a'}", "{_id: 3, v: 'a'}");
+
     capture = pipeline.capture();
     pipeline.load();
     pipeline.awaitCaptured();
+  }
+
+  /** Made by the test itself, so that no other test's resync has read it. */
+  private Source loaded(String name) {
+    Source orders =
+        pipeline.source(name).insert("{_id: 1, v: 'a'}", "{_id: 2, v: 'a'}", "{_id: 3, v: 'a'}");
     orders.awaitLoaded();
+    return orders;
   }
 
   @AfterAll
@@ -54,8 +60,8 @@ class OplogIT {
   }
 
   @Test
-  @Order(1)
   void idleCollectionIsNotLaggingAndResumesWithoutResync() {
+    Source orders = loaded("idle");
     long idleSince = System.nanoTime();
     oplog.rollPast(oplog.newest());
 
@@ -72,13 +78,13 @@ class OplogIT {
     capture = pipeline.capture();
     orders.set(3, "{v: 'b'}");
 
-    orders.topic().awaitHistory("3", Event::op, "r", "u");
+    orders.topic().awaitHistory("3", Event::op, "c", "u");
     assertThat(capture.output()).doesNotContainIgnoringCase("resync");
   }
 
   @Test
-  @Order(2)
   void lostHistoryIsReportedAndMendedByAResync() {
+    Source orders = loaded("lost");
     capture.stop();
     orders.set(1, "{v: 'b'}");
     orders.delete(2);
@@ -92,8 +98,8 @@ class OplogIT {
   }
 
   @Test
-  @Order(3)
   void anotherClusterIsRefusedAndNoRowChanges() {
+    Source orders = loaded("orders");
     capture.stop();
     List<String> rows = orders.table().rows("_id, v");
     int events = orders.topic().events().size();
@@ -109,11 +115,13 @@ class OplogIT {
     assertThat(refused.output()).contains("accept-cluster");
     assertThat(orders.topic().events()).hasSize(events);
     assertThat(orders.table().rows("_id, v")).containsExactlyInAnyOrderElementsOf(rows);
+
+    capture = pipeline.capture();
+    pipeline.awaitCaptured();
   }
 
   /** MongoDB is as silent while it passes over a long stretch of other databases' writes. */
   @Test
-  @Order(4)
   void streamThatTakesLongerToOpenThanTheTimeOutStillOpens() {
     try (Pipeline slow = new Pipeline("slow");
         Proxy proxy = slow.proxyMongo()) {

@@ -70,17 +70,11 @@ class OutageIT {
   @EnumSource(names = {"KAFKA", "REGISTRY", "CLICKHOUSE"})
   void serverFrozenPastEveryTimeoutIsWaitedOut(Server server) {
     String field = "while_" + server.key();
-    long began = System.nanoTime();
     stack.node(server).pause();
     try {
       churn.round();
       stock.update("{}", "{$set: {" + field + ": 1}}");
-      pipeline.await(
-          "every time-out to pass",
-          PAST_EVERY_TIMEOUT.multipliedBy(2),
-          () ->
-              assertThat(Duration.ofNanos(System.nanoTime() - began))
-                  .isGreaterThan(PAST_EVERY_TIMEOUT));
+      pipeline.awaitElapsed("every time-out to pass", PAST_EVERY_TIMEOUT);
       assertThat(Processes.isFrozen(stack.pids().get(server))).isTrue();
       if (server != Server.CLICKHOUSE) {
         assertThat(stock.table().columns()).doesNotContain(field);

@@ -11,12 +11,11 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.bson.BsonInt32;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /**
  * Seeded sequences of random documents, through the type rules, capture's encoder and load's, and
- * back out of ClickHouse. Each seed has a collection, whose types grow from wave to wave. In order.
+ * back out of ClickHouse. Each seed has a collection, whose types grow from wave to wave.
  */
 class RandomDocumentsIT {
   private static final int FIRST_SEED = Integer.getInteger("millrace.seed", 0);
@@ -28,8 +27,13 @@ class RandomDocumentsIT {
   private int nextId;
 
   @Test
-  @Order(1)
-  void everyValueComesBackFromAGrowingTable() {
+  void everyValueComesBackFromTheStreamAndFromAReplay() {
+    everyValueComesBackFromAGrowingTable();
+    everyValueComesBackWhenOldRecordsMeetTheNewestTable();
+    verifyAgrees();
+  }
+
+  private void everyValueComesBackFromAGrowingTable() {
     for (int seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       sequences.put(pipeline.source("seed" + seed), new RandomDocuments(seed));
     }
@@ -48,9 +52,7 @@ class RandomDocumentsIT {
     assertThat(pipeline.deadLetters()).isZero();
   }
 
-  @Test
-  @Order(2)
-  void everyValueComesBackWhenOldRecordsMeetTheNewestTable() {
+  private void everyValueComesBackWhenOldRecordsMeetTheNewestTable() {
     sequences.keySet().stream()
         .limit(Project.size(1, 8))
         .forEach(
@@ -60,9 +62,7 @@ class RandomDocumentsIT {
             });
   }
 
-  @Test
-  @Order(3)
-  void verifyAgrees() {
+  private void verifyAgrees() {
     // The usual seeds have no UUID among other binary, which a String column shows in two ways.
     Source binary = pipeline.source("binary").insert("{_id: 1, v: BinData(0, 'AQI=')}");
     binary.awaitLoaded();

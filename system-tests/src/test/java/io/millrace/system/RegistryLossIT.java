@@ -2,35 +2,38 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.compose.Server;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Registry;
-import io.millrace.system.harness.SharedServers;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Topic;
-import io.millrace.system.servers.StackFaults;
+import io.millrace.system.servers.StandaloneRegistry;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Isolated;
 
 /** The registry comes back empty. */
-@Isolated
 class RegistryLossIT {
-  private final StackFaults stack = SharedServers.get().processes();
-  @AutoClose private final Pipeline pipeline = new Pipeline("registryloss");
-  private final Registry registry = pipeline.registry();
-  private final Source orders = pipeline.source("orders");
+  @AutoClose
+  private final StandaloneRegistry server = StandaloneRegistry.open(Project.newFolder("registry"));
+
+  private final Registry registry = new Registry(server.url());
+
   private final Map<Integer, String> schemas = new HashMap<>();
+  private Pipeline pipeline;
+  private Source orders;
   private Job capture;
 
-  @BeforeAll
+  @BeforeEach
   void start() {
+    pipeline = new Pipeline("registryloss", registry);
+    orders = pipeline.source("orders");
+    schemas.clear();
     orders.insert("{_id: 1, total: 10}");
     capture = pipeline.capture();
     pipeline.awaitCaptured();
@@ -40,17 +43,21 @@ class RegistryLossIT {
     assertThat(schemas).hasSize(3);
   }
 
+  @AfterEach
+  void close() {
+    pipeline.close();
+  }
+
   /** Capture is paused meanwhile, so that the registry is seen to be empty. */
   private void wipe(Runnable whileEmpty) {
     capture.pause();
-    stack.wipe(Server.REGISTRY);
+    server.node().wipe();
     assertThat(registry.subjects()).isEmpty();
     whileEmpty.run();
     capture.resume();
   }
 
   @Test
-  @Order(1)
   void emptyRegistryIsRefilledUnderTheSameIds() {
     wipe(() -> orders.insert("{_id: 3, total: 3, express: true}"));
 
@@ -67,7 +74,6 @@ class RegistryLossIT {
   }
 
   @Test
-  @Order(2)
   void reissuedIdStopsCaptureAndMisleadsNoLoad() {
     int highest = Collections.max(orders.topic().schemaIds());
     capture.expectEnd();

@@ -9,7 +9,7 @@ import io.millrace.runtime.control.SchemaCopy;
 import io.millrace.runtime.registry.Registry;
 import io.millrace.schemas.MillraceException;
 import io.millrace.system.servers.Credentials;
-import io.millrace.system.servers.SecuredRegistry;
+import io.millrace.system.servers.StandaloneRegistry;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -33,12 +33,12 @@ class RegistryTest {
   private static final Credentials USER = new Credentials("millrace", "pass word:1");
   private static final int RACERS = 8;
 
-  @AutoClose private SecuredRegistry server;
+  @AutoClose private StandaloneRegistry server;
   private Registry registry;
 
   @BeforeAll
   void start(@TempDir Path dir) {
-    server = SecuredRegistry.start(dir, Map.of(USER, "sr-admin"));
+    server = StandaloneRegistry.secured(dir, Map.of(USER, "sr-admin"));
     registry = client(USER.password());
   }
 

@@ -12,19 +12,18 @@ import io.millrace.system.harness.Trap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/** Rebuilding a table from its topic. In order, since the later tests stop the jobs. */
+/** Rebuilding a table from its topic. */
 class ReplayIT {
   private static final int DOCUMENTS = 10_000;
 
   @AutoClose private final Pipeline pipeline = new Pipeline("replay");
-  @AutoClose private final Proxy mongo = pipeline.proxyMongo();
+
   private final Source orders = pipeline.source("orders");
   private final Source prices = pipeline.source("prices");
   private final Table table = orders.table();
-  private Job capture;
+
   private Job load;
 
   @BeforeAll
@@ -37,7 +36,7 @@ class ReplayIT {
         .file()
         .kafka("partitions", 2)
         .route(pipeline.name() + ".shop_.*", pipeline.table("shops"));
-    capture = pipeline.capture();
+    pipeline.capture();
     load = pipeline.load();
     pipeline.awaitCaptured();
     orders.awaitLoaded();
@@ -56,7 +55,6 @@ class ReplayIT {
   }
 
   @Test
-  @Order(1)
   void replayUnderLiveWritesNeverShowsAReaderFewerRows() {
     spoil();
 
@@ -80,7 +78,6 @@ class ReplayIT {
   }
 
   @Test
-  @Order(2)
   void killedReplayLosesNothingAndTheNextKeepsTheUsersAdditions() {
     Table seen = pipeline.table("seen");
     table.storage().alter("ADD INDEX by_n n TYPE minmax GRANULARITY 1");
@@ -119,7 +116,6 @@ class ReplayIT {
   }
 
   @Test
-  @Order(2)
   void exchangeThatAProxyAnswersWith503IsNotRepeated() {
     spoil();
     try (Proxy clickHouse = new Proxy(pipeline.clickHouse().url())) {
@@ -140,7 +136,6 @@ class ReplayIT {
   }
 
   @Test
-  @Order(2)
   void usersTableAndViewWithNamesLikeOursAreLeftAlone() {
     Source taken = pipeline.source("taken").insert("{_id: 1}");
     Table theirs =
@@ -167,7 +162,6 @@ class ReplayIT {
   }
 
   @Test
-  @Order(3)
   void replayIntoAnotherTableLeavesTheFirstAlone() {
     Table copy = pipeline.table("orders_copy");
     spoil();
@@ -188,11 +182,19 @@ class ReplayIT {
                 .awaitExit(1)
                 .output())
         .contains("other.orders", "would lose them");
+
+    // A newer version takes the place of the spoilt row.
+    orders.set(5000, "{n: 1}");
+    table.whereId(5000).awaitRows("n", "1");
   }
 
   @Test
-  @Order(4)
-  void runningLoadFollowsOptionsThatOnlyTheReplaysFileHas() {
+  void replayChangesRouteOptionsUnderARunningAndAStoppedLoad() {
+    runningLoadFollowsOptionsThatOnlyTheReplaysFileHas();
+    replayAppliesChangedRouteOptions();
+  }
+
+  private void runningLoadFollowsOptionsThatOnlyTheReplaysFileHas() {
     prices.awaitLoaded();
     pipeline
         .start(
@@ -209,9 +211,7 @@ class ReplayIT {
     prices.table().awaitRows("_id, state", "1|held", "2|new");
   }
 
-  @Test
-  @Order(5)
-  void replayAppliesChangedRouteOptions() {
+  private void replayAppliesChangedRouteOptions() {
     load.stop();
     pipeline
         .file()
@@ -234,7 +234,6 @@ class ReplayIT {
   }
 
   @Test
-  @Order(6)
   void collectionThatJoinsTheTableDuringAReplayIsInTheRebuiltOne() {
     Table shops = pipeline.table("shops");
     pipeline.source("shop_a").insert("{_id: 'a'}");
@@ -260,21 +259,26 @@ class ReplayIT {
   }
 
   @Test
-  @Order(7)
   void compactedTopicAloneRebuildsADroppedTable() {
-    orders.update("{_id: {$mod: [10, 0]}}", "{$set: {n: 0.5, note: 'late'}}");
-    orders.delete("{_id: {$mod: [10, 1]}}");
-    pipeline.awaitCaptured();
-    capture.stop();
-    load.stop();
-    mongo.cut();
-    orders.topic().compactAwayTombstones();
-    table.drop();
-    table.storage().drop();
+    try (Pipeline own = new Pipeline("replayalone");
+        Proxy mongo = own.proxyMongo()) {
+      Source source = own.source("orders").fill(DOCUMENTS, 20);
+      own.file().kafka("partitions", 2);
+      Job run = own.run();
+      source.table().awaitCount(DOCUMENTS);
+      source.update("{_id: {$mod: [10, 0]}}", "{$set: {n: 0.5, note: 'late'}}");
+      source.delete("{_id: {$mod: [10, 1]}}");
+      own.awaitCaptured();
+      run.stop();
+      mongo.cut();
+      source.topic().compactAwayTombstones();
+      source.table().drop();
+      source.table().storage().drop();
 
-    replay(table);
+      own.start("replay", source.table().routedName()).awaitExit(0);
 
-    orders.awaitLoaded();
-    assertThat(mongo.refusals()).as("attempts to reach MongoDB").isZero();
+      source.awaitLoaded();
+      assertThat(mongo.refusals()).as("attempts to reach MongoDB").isZero();
+    }
   }
 }

@@ -14,10 +14,8 @@ import io.millrace.system.servers.MongoDeployment;
 import io.millrace.system.servers.MongoOptions;
 import io.millrace.system.servers.Node;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -25,49 +23,85 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** MongoDB is put back to a backup. Its user may read one database, and not the oplog. */
 class RestoredMongoIT {
-  @AutoClose
-  private final MongoDeployment server =
-      MongoDeployment.replicaSet(
-          Project.newFolder("mongodb"),
-          1,
-          MongoOptions.defaults().withAuthentication(new Credentials("root", "tests-only")));
+  /** A server, and a pipeline on it whose load job runs. */
+  private static final class Deployment implements AutoCloseable {
 
-  private final Node node = server.primary();
-  private final Mongo mongo = new Mongo(server.uri(), server.connect());
-  private final Pipeline pipeline = new Pipeline("mongoback", mongo);
+    final MongoDeployment server =
+        MongoDeployment.replicaSet(
+            Project.newFolder("mongodb"),
+            1,
+            MongoOptions.defaults().withAuthentication(new Credentials("root", "tests-only")));
+
+    final Node node = server.primary();
+    final Mongo mongo = new Mongo(server.uri(), server.connect());
+    final Pipeline pipeline = new Pipeline("mongoback", mongo);
+
+    Deployment() {
+      mongo.admin(
+          "{createUser: 'reader', pwd: 'tests-only', roles: [{role: 'read', db: '%s'}]}"
+              .formatted(pipeline.name()));
+      pipeline.file().source("uri", "mongodb://reader:tests-only@" + server.hosts());
+      pipeline.load();
+    }
+
+    Source backedUp(String name) {
+      Source orders = pipeline.source(name).fill(100, 0);
+      node.backUp();
+      return orders;
+    }
+
+    void restore() {
+      node.restore();
+      awaitServer();
+    }
+
+    /** For a moment after it takes writes, it still refuses the cluster time that a client has. */
+    void awaitServer() {
+      server.primary();
+      pipeline.await(
+          "MongoDB",
+          () ->
+              assertThatNoException()
+                  .isThrownBy(() -> pipeline.source(Pipeline.PULSE).documents()));
+    }
+
+    @Override
+    public void close() {
+      try (server;
+          mongo) {
+        pipeline.close();
+      }
+    }
+  }
+
+  @AutoClose private final Deployment shared = new Deployment();
+  private final Pipeline pipeline = shared.pipeline;
   private Job capture;
 
   @BeforeAll
   void start() {
-    mongo.admin(
-        "{createUser: 'reader', pwd: 'tests-only', roles: [{role: 'read', db: '%s'}]}"
-            .formatted(pipeline.name()));
-    pipeline.file().source("uri", "mongodb://reader:tests-only@" + server.hosts());
-    pipeline.load();
+    capture = pipeline.capture();
+    pipeline.awaitCaptured();
   }
 
-  @AfterAll
-  void closeWhileTheServerIsUp() {
-    pipeline.close();
-    mongo.close();
-  }
-
-  /** First, since no event may have reached the stream. */
+  /** On a deployment of its own, since no event may have reached the stream. */
   @Test
-  @Order(1)
   void writesThatOnlyTheSnapshotSawAreTakenBack() {
-    Source orders = backedUp("unstreamed");
-    long second = System.currentTimeMillis() / 1000;
-    pipeline.awaitTrue("the next second", () -> System.currentTimeMillis() / 1000 > second + 1);
-    change(orders);
-    capture = pipeline.capture();
-    orders.awaitLoaded();
-    capture.stop();
+    try (Deployment own = new Deployment()) {
+      Source orders = own.backedUp("unstreamed");
+      long second = System.currentTimeMillis() / 1000;
+      own.pipeline.awaitTrue(
+          "the next second", () -> System.currentTimeMillis() / 1000 > second + 1);
+      change(orders);
+      Job first = own.pipeline.capture();
+      orders.awaitLoaded();
+      first.stop();
 
-    restore();
-    capture = pipeline.capture();
+      own.restore();
+      own.pipeline.capture();
 
-    orders.awaitLoaded();
+      orders.awaitLoaded();
+    }
   }
 
   static Stream<Arguments> circumstances() {
@@ -81,16 +115,15 @@ class RestoredMongoIT {
 
   @ParameterizedTest(name = "capture away: {0}, later writes: {1}")
   @MethodSource("circumstances")
-  @Order(2)
   void tablesFollowTheRestore(boolean away, int laterWrites) {
-    Source orders = backedUp("orders_" + away + laterWrites);
+    Source orders = shared.backedUp("orders_" + away + laterWrites);
     change(orders);
     orders.awaitLoaded();
     if (away) {
       capture.stop();
     }
 
-    restore();
+    shared.restore();
     if (laterWrites > 0) {
       orders.insert(1000, 1000 + laterWrites, id -> "{_id: " + id + "}");
     }
@@ -105,7 +138,6 @@ class RestoredMongoIT {
   }
 
   @Test
-  @Order(3)
   void restartThatLosesNothingNeedsNoResync() {
     pipeline.awaitStatus(
         "the resyncs to end",
@@ -114,37 +146,17 @@ class RestoredMongoIT {
     orders.awaitLoaded();
     int said = capture.output().length();
 
-    node.restart();
-    awaitServer();
+    shared.node.restart();
+    shared.awaitServer();
     orders.insert("{_id: 2}").awaitLoaded();
 
     assertThat(capture.output().substring(said)).doesNotContain("gone back");
     assertThat(orders.topic().events()).extracting(Event::op).containsExactly("c", "c");
   }
 
-  private Source backedUp(String name) {
-    Source orders = pipeline.source(name).fill(100, 0);
-    node.backUp();
-    return orders;
-  }
-
   private static void change(Source orders) {
     orders.insert(100, 140, id -> "{_id: " + id + "}");
     orders.update("{_id: {$lt: 10}}", "{$set: {n: 1}}");
     orders.delete(50);
-  }
-
-  private void restore() {
-    node.restore();
-    awaitServer();
-  }
-
-  /** For a moment after it takes writes, it still refuses the cluster time that a client has. */
-  private void awaitServer() {
-    server.primary();
-    pipeline.await(
-        "MongoDB",
-        () ->
-            assertThatNoException().isThrownBy(() -> pipeline.source(Pipeline.PULSE).documents()));
   }
 }

@@ -12,10 +12,10 @@ import java.net.URI;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -25,6 +25,13 @@ class RoutesIT {
   private static final String HEX = "65a1b2c3d4e5f60718293a4b";
   private static final String OWN_MONTHLY =
       "(_id String, at DateTime, v UInt64, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) PARTITION BY toYYYYMM(at) ORDER BY ";
+  private static final String PLAIN =
+      "(_id FixedString(24), n Int64) ENGINE = MergeTree ORDER BY _id";
+  private static final String VERSIONED =
+      "(_id String, status String, ver UInt64, gone UInt8) ENGINE = ReplacingMergeTree(ver, gone) ORDER BY _id";
+  private static final String TTL = "ttl: toDateTime(assumeNotNull(at)) + INTERVAL 1 YEAR";
+  private static final String COLUMNS =
+      "columns: {town: {from: address.city}, day: {from: at, type: Date}, tier: {type: LowCardinality(String)}}";
   private static final String ACCESS_LOGS =
       """
       (_id String, device_id String, channel String, version String, url String, remark String,
@@ -47,19 +54,23 @@ class RoutesIT {
   private final Source versioned = pipeline.source("versioned");
   private final Source narrow = pipeline.source("narrow");
   private final Source regional = pipeline.source("regional");
+  private final Source damagedExpiring = pipeline.source("damaged_expiring");
+  private final Source damagedShaped = pipeline.source("damaged_shaped");
+  private final Source damagedPlain = pipeline.source("damaged_plain");
+  private final Source damagedVersioned = pipeline.source("damaged_versioned");
   private final Map<Table, String> ownTables = new HashMap<>();
   private Job run;
 
   @BeforeAll
   void start() {
     own(accessLogs, ACCESS_LOGS);
-    own(plain, "(_id FixedString(24), n Int64) ENGINE = MergeTree ORDER BY _id");
+    own(plain, PLAIN);
+    own(damagedPlain, PLAIN);
     own(
         byTime,
         "(_id String, status String, updated_at DateTime64(3)) ENGINE = ReplacingMergeTree(updated_at) ORDER BY _id");
-    own(
-        versioned,
-        "(_id String, status String, ver UInt64, gone UInt8) ENGINE = ReplacingMergeTree(ver, gone) ORDER BY _id");
+    own(versioned, VERSIONED);
+    own(damagedVersioned, VERSIONED);
     own(
         narrow,
         "(_id String, qty UInt8, code FixedString(4), day Date, price Int32) ENGINE = MergeTree ORDER BY _id");
@@ -73,15 +84,17 @@ class RoutesIT {
         .route(monthly, "partition-by: toYYYYMM(at)")
         .route(ownMonthly)
         .route(kept, "deletes: ignore")
-        .route(expiring, "ttl: toDateTime(assumeNotNull(at)) + INTERVAL 1 YEAR")
-        .route(
-            shaped,
-            "columns: {town: {from: address.city}, day: {from: at, type: Date}, tier: {type: LowCardinality(String)}}")
+        .route(expiring, TTL)
+        .route(damagedExpiring, TTL)
+        .route(shaped, COLUMNS)
+        .route(damagedShaped, COLUMNS)
         .route(accessLogs, "deletes: ignore", "columns: {create_date: {from: c_d}}")
         .route(plain, "deletes: ignore")
+        .route(damagedPlain, "deletes: ignore")
         .route(byTime, "deletes: ignore")
         .route(regional, "order-by: [region]")
         .route(versioned)
+        .route(damagedVersioned)
         .route(narrow, "deletes: ignore");
     run = pipeline.run();
     pipeline.awaitCaptured();
@@ -90,6 +103,13 @@ class RoutesIT {
   private void own(Source source, String definition) {
     Table table = source.table().create(definition);
     ownTables.put(table, table.property("create_table_query"));
+  }
+
+  /** Judges whatever the tests have written. */
+  @AfterAll
+  void verifyHonoursEachOption() {
+    accessLogs.table().whereId(HEX).awaitCount(1);
+    pipeline.start("verify").awaitExit(0);
   }
 
   @AfterEach
@@ -309,17 +329,28 @@ class RoutesIT {
   }
 
   @Test
-  @Order(Integer.MAX_VALUE)
-  void verifyHonoursEachOptionAndStillFindsDamage() {
-    pipeline.start("verify").awaitExit(0);
+  void verifyFindsDamageUnderEachOption() {
+    damagedExpiring.insert(
+        "{_id: 1, at: ISODate('2001-01-01T00:00:00Z')}",
+        "{_id: 2, at: {$date: " + System.currentTimeMillis() + "}}");
+    damagedShaped.insert(
+        "{_id: 1, address: {city: 'Oslo'}, at: ISODate('2024-03-01T00:00:00Z'), tier: 'gold'}");
+    damagedPlain.insert("{_id: ObjectId('" + HEX + "'), n: 5}");
+    damagedVersioned.insert("{_id: 2, status: 'new'}").delete(2);
+    damagedExpiring.table().whereId(2).awaitCount(1);
+    damagedShaped.table().awaitIds("1");
+    damagedPlain.table().awaitIds(HEX);
+    damagedVersioned.table().with("WHERE gone = 1").awaitRows("uniqExact(_id)", "1");
+    accessLogs.table().whereId(HEX).awaitCount(1);
 
-    expiring.table().storage().alter("DELETE WHERE _id = '2'");
-    shaped.table().storage().alter("UPDATE town = 'Rome' WHERE 1");
-    plain.table().alter("UPDATE n = 6 WHERE 1");
-    versioned.table().alter("DELETE WHERE _id = '2' AND gone = 1");
+    damagedExpiring.table().storage().alter("DELETE WHERE _id = '2'");
+    damagedShaped.table().storage().alter("UPDATE town = 'Rome' WHERE 1");
+    damagedPlain.table().alter("UPDATE n = 6 WHERE 1");
+    damagedVersioned.table().alter("DELETE WHERE _id = '2' AND gone = 1");
     pipeline
         .clickHouse()
-        .execute("INSERT INTO %s VALUES ('2', 'new', 1, 0)".formatted(versioned.table().sql()));
+        .execute(
+            "INSERT INTO %s VALUES ('2', 'new', 1, 0)".formatted(damagedVersioned.table().sql()));
 
     assertThat(pipeline.start("verify").awaitExit(1).output().replaceAll(" +", " "))
         .contains(
@@ -328,5 +359,14 @@ class RoutesIT {
             "differing _id " + HEX,
             "extra _id 2",
             "4 difference(s)");
+    undoTheDamage();
+  }
+
+  private void undoTheDamage() {
+    damagedExpiring.set(2, "{n: 1}");
+    damagedExpiring.table().whereId(2).awaitCount(1);
+    damagedShaped.table().storage().alter("UPDATE town = 'Oslo' WHERE 1");
+    damagedPlain.table().alter("UPDATE n = 5 WHERE 1");
+    damagedVersioned.table().alter("DELETE WHERE _id = '2'");
   }
 }

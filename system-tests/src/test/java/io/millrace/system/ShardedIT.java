@@ -21,13 +21,12 @@ import org.bson.Document;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A sharded cluster through its router, with one ranged and one hashed collection. In order. */
+/** A sharded cluster through its router, with ranged and hashed collections. */
 class ShardedIT {
   private static final int DOCUMENTS = 3_000;
 
@@ -39,23 +38,35 @@ class ShardedIT {
   private final Pipeline pipeline = new Pipeline("sharded", mongo);
   private final Source ranged = pipeline.source("ranged");
   private final Source hashed = pipeline.source("hashed");
+  // Nothing writes to these two, so their topics hold only the snapshot.
+  private final Source stillRanged = pipeline.source("still_ranged");
+  private final Source stillHashed = pipeline.source("still_hashed");
 
   @BeforeAll
-  void shard() {
+  void start() {
     mongo.admin("{balancerStop: 1}");
-    mongo.admin("{shardCollection: '%s', key: {_id: 'hashed'}}".formatted(hashed.namespace()));
-    mongo.admin("{shardCollection: '%s', key: {region: 1}}".formatted(ranged.namespace()));
-    for (String middle : List.of("eu", "us")) {
-      mongo.admin("{split: '%s', middle: {region: '%s'}}".formatted(ranged.namespace(), middle));
-    }
-    hashed.fill(DOCUMENTS, 500);
-    List<String> regions = List.of("asia", "eu", "us");
-    regions.forEach(region -> move(region, "shard0", true));
-    ranged.insert(0, DOCUMENTS, id -> "{_id: %d, region: '%s'}".formatted(id, regions.get(id % 3)));
-    // The shard that gives a range away keeps its documents, as orphans, for a quarter of an hour.
-    move("us", "shard1", false);
+    List.of(hashed, stillHashed).forEach(this::shardByHash);
+    List.of(ranged, stillRanged).forEach(this::shardByRegion);
     pipeline.file().pipeline("parallelism", 2).source("scan.incremental.snapshot.chunk.size.mb", 1);
     pipeline.run();
+    pipeline.awaitCaptured();
+  }
+
+  private void shardByHash(Source source) {
+    mongo.admin("{shardCollection: '%s', key: {_id: 'hashed'}}".formatted(source.namespace()));
+    source.fill(DOCUMENTS, 500);
+  }
+
+  private void shardByRegion(Source source) {
+    mongo.admin("{shardCollection: '%s', key: {region: 1}}".formatted(source.namespace()));
+    for (String middle : List.of("eu", "us")) {
+      mongo.admin("{split: '%s', middle: {region: '%s'}}".formatted(source.namespace(), middle));
+    }
+    List<String> regions = List.of("asia", "eu", "us");
+    regions.forEach(region -> move(source, region, "shard0", true));
+    source.insert(0, DOCUMENTS, id -> "{_id: %d, region: '%s'}".formatted(id, regions.get(id % 3)));
+    // The shard that gives a range away keeps its documents, as orphans, for a quarter of an hour.
+    move(source, "us", "shard1", false);
   }
 
   @AfterAll
@@ -65,9 +76,8 @@ class ShardedIT {
   }
 
   @Test
-  @Order(1)
   void snapshotHasEachDocumentOnce() {
-    for (Source source : List.of(ranged, hashed)) {
+    for (Source source : List.of(stillRanged, stillHashed)) {
       assertThat(
               source
                   .database()
@@ -80,9 +90,7 @@ class ShardedIT {
   }
 
   @Test
-  @Order(2)
   void writesToBothShardsArrive() {
-    pipeline.awaitCaptured();
     Churn churn = new Churn(hashed, DOCUMENTS);
     IntStream.range(0, 20).forEach(unused -> churn.round());
 
@@ -91,7 +99,6 @@ class ShardedIT {
   }
 
   @Test
-  @Order(3)
   void documentThatChangesShardStaysOneRowUntilItIsDeleted() {
     // A move is a delete on one shard and an insert on the other, and the two come in either order.
     for (int id = 0; id < 30; id += 3) {
@@ -117,7 +124,6 @@ class ShardedIT {
     "compound0, shard0, shard1",
     "compound1, shard1, shard0"
   })
-  @Order(3)
   void documentThatGainsAFieldOfItsShardKeyStaysOneRow(String name, String without, String with) {
     Source source = pipeline.source(name);
     String zone = name.startsWith("compound") ? "zone: 1, " : "";
@@ -155,7 +161,6 @@ class ShardedIT {
   }
 
   @Test
-  @Order(3)
   void maskedShardKeyReachesNoTopicAndNoStateFile() {
     try (Pipeline masked = new Pipeline("shardkey", mongo)) {
       Source users = masked.source("users");
@@ -177,7 +182,6 @@ class ShardedIT {
   }
 
   @Test
-  @Order(4)
   void idOnTwoShardsIsReportedAndSurvivesTheDeleteOfOne() {
     ranged.insert("{_id: 'twin', region: 'asia'}").insert("{_id: 'twin', region: 'us'}");
 
@@ -191,22 +195,25 @@ class ShardedIT {
   }
 
   @Test
-  @Order(5)
   @Tag("soak")
   void migrationIsNoChangeAndAResyncOrADropStillWorks() {
-    int before = ranged.topic().events().size();
-    move("eu", "shard1", false);
+    Source migrating = pipeline.source("migrating");
+    Source dropped = pipeline.source("dropped");
+    shardByRegion(migrating);
+    shardByHash(dropped);
     pipeline.awaitCaptured();
-    assertThat(ranged.topic().events().size()).isEqualTo(before);
+    int before = migrating.topic().events().size();
+    move(migrating, "eu", "shard1", false);
+    pipeline.awaitCaptured();
+    assertThat(migrating.topic().events().size()).isEqualTo(before);
 
-    pipeline.start("resync", ranged.namespace(), hashed.namespace()).awaitExit(0);
+    pipeline.start("resync", migrating.namespace(), dropped.namespace()).awaitExit(0);
     pipeline.start("verify").awaitExit(0);
-    hashed.driver().drop();
-    hashed.table().awaitIds();
+    dropped.driver().drop();
+    dropped.table().awaitIds();
   }
 
   @Test
-  @Order(6)
   @Tag("soak")
   void maskingRuleFollowsARenameAndVerifyAgrees() {
     try (Pipeline masked = new Pipeline("shardedmask", mongo)) {
@@ -249,9 +256,9 @@ class ShardedIT {
         .isOne();
   }
 
-  private void move(String region, String shard, boolean waitForDelete) {
+  private void move(Source source, String region, String shard, boolean waitForDelete) {
     mongo.admin(
         "{moveChunk: '%s', find: {region: '%s'}, to: '%s', _waitForDelete: %b}"
-            .formatted(ranged.namespace(), region, shard, waitForDelete));
+            .formatted(source.namespace(), region, shard, waitForDelete));
   }
 }

@@ -13,7 +13,7 @@ import org.bson.BsonInt32;
 import org.bson.BsonString;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Changes that would be larger than the heap if they were all held at once. */
@@ -22,19 +22,28 @@ class SmallHeapIT {
   private static final int DOCUMENT_BYTES = 10 << 20;
   private static final int DOCUMENTS = 30;
 
-  @AutoClose private final Pipeline pipeline = new Pipeline("smallheap");
+  @AutoClose private Pipeline pipeline;
 
   private Job run;
 
   @BeforeAll
   void start() {
+    pipeline = new Pipeline("smallheap");
     pipeline.limitHeap(HEAP_MEBIBYTES);
     run = pipeline.run();
     pipeline.awaitCaptured();
   }
 
+  /** A burst may end the job, and would end it again if it resumed. */
+  @BeforeEach
+  void replaceAPipelineThatHasEnded() {
+    if (!run.isAlive()) {
+      pipeline.close();
+      start();
+    }
+  }
+
   @Test
-  @Order(1)
   void manyEmptyItemsOfAWideTupleAreLoadedAndVerified() {
     String wide =
         IntStream.range(0, 500)
@@ -54,7 +63,6 @@ class SmallHeapIT {
   }
 
   @Test
-  @Order(2)
   void manyUpdatesOfOneLargeDocumentThatHasNoImagesArrive() {
     Source counter = pipeline.source("counter").fill(1, 500 << 10);
     counter.table().awaitIds("0");
@@ -68,7 +76,6 @@ class SmallHeapIT {
   }
 
   @Test
-  @Order(3)
   void burstOfLargeDocumentsArrivesOrEndsTheJobVisibly() {
     Source burst = pipeline.source("burst");
     BsonString blob = new BsonString("x".repeat(DOCUMENT_BYTES));

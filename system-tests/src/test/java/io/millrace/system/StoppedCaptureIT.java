@@ -17,7 +17,6 @@ import org.bson.BsonValue;
 import org.bson.Document;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -148,19 +147,25 @@ class StoppedCaptureIT {
     assertThat(spread.topic().events()).hasSize(40).extracting(Event::partition).containsOnly(0);
   }
 
+  /** On a pipeline of its own, since the resync adds to every topic. */
   @Test
-  @Order(Integer.MAX_VALUE)
   void lostStateIsMendedByAResyncThatAlsoFindsDeletes() {
-    added.awaitLoaded();
-    capture.stop();
-    added.delete(1);
-    added.set(2, "{n: 2}");
+    try (Pipeline own = new Pipeline("stateless")) {
+      Source orders = own.source("orders").fill(10, 0);
+      Job first = own.capture();
+      own.load();
+      own.awaitCaptured();
+      orders.awaitLoaded();
+      first.stop();
+      orders.delete(1);
+      orders.set(2, "{n: 2}");
+      own.file().pipeline("state-dir", "empty");
 
-    pipeline.file().pipeline("state-dir", "empty");
-    Job amnesiac = pipeline.capture();
+      Job amnesiac = own.capture();
 
-    added.awaitLoaded();
-    added.topic().awaitKeysOf(added);
-    assertThat(amnesiac.output()).containsIgnoringCase("resync");
+      orders.awaitLoaded();
+      orders.topic().awaitKeysOf(orders);
+      assertThat(amnesiac.output()).containsIgnoringCase("resync");
+    }
   }
 }

@@ -9,7 +9,6 @@ import io.millrace.system.harness.Source;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** Changes that compaction thins out while load is stopped. All share one stop. */
@@ -88,8 +87,9 @@ class StoppedLoadIT {
   }
 
   @Test
-  @Order(Integer.MAX_VALUE)
   void neitherSweepNorReplayRemovesFromATableThatKeepsDeletes() {
+    // Shows that load has swept.
+    forgotten.table().awaitIds("1", "3");
     logs.table().awaitIds("1", "2", "3");
     assertThat(logs.topic().events()).extracting(Event::id).containsExactly("2", "3");
 

@@ -14,68 +14,69 @@ import org.apache.kafka.clients.admin.TransactionState;
 import org.apache.kafka.common.IsolationLevel;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/** Capture's Kafka transactions: expiry, a rival, and a job that wakes too late. In order. */
+/** Capture's Kafka transactions: expiry, a rival, and a job that wakes too late. */
 class TakeoverIT {
   private static final Duration SILENCE_BEFORE_TAKEOVER = Duration.ofSeconds(10);
 
   @AutoClose private final Pipeline pipeline = new Pipeline("takeover");
-  @AutoClose private final Proxy kafka = pipeline.proxyKafka();
-  private final Source ledger = pipeline.source("ledger");
+
   private final Source counter = pipeline.source("counter");
   private Job capture;
 
   @BeforeAll
   void start() {
-    ledger.insert("{_id: -1}");
     counter.withImages().insert("{_id: 1, n: 0}");
-    capture =
-        pipeline.start(
-            pipeline.file().copy().kafka("properties", "{transaction.timeout.ms: 5000}"),
-            "capture");
+    capture = pipeline.capture();
     pipeline.load();
     pipeline.awaitCaptured();
   }
 
+  /** The class's own pipeline is the neighbour. */
   @Test
-  @Order(1)
   void killBeforeACheckpointsCommitLosesNothingAndANeighbourIsUndisturbed() {
-    try (Pipeline neighbour = new Pipeline("takeover")) {
-      Job neighbourCapture = neighbour.capture();
+    try (Pipeline killed = new Pipeline("takeover");
+        Proxy kafka = killed.proxyKafka()) {
+      Source ledger = killed.source("ledger").insert("{_id: -1}");
+      Job doomed =
+          killed.start(
+              killed.file().copy().kafka("properties", "{transaction.timeout.ms: 5000}"),
+              "capture");
+      killed.load();
+      killed.awaitCaptured();
       int written;
       try (Background writer = new Background(id -> ledger.insert("{_id: " + id + "}"))) {
-        pipeline.await(
+        killed.await(
             "live writes", () -> assertThat(ledger.topic().events()).hasSizeGreaterThan(20));
         // The checkpoint that asks for this commit must not count its records as delivered.
         kafka.loseCommits();
-        pipeline.awaitTrue("a commit to be lost", () -> kafka.lostCommits() > 0);
-        capture.kill();
+        killed.awaitTrue("a commit to be lost", () -> kafka.lostCommits() > 0);
+        doomed.kill();
         written = writer.steps();
       }
       assertThat(hasUncommittedRecords(ledger)).isTrue();
-      pipeline.await(
+      killed.await(
           "the broker to expire the transaction",
-          () -> assertThat(transactionState()).isEqualTo(TransactionState.COMPLETE_ABORT));
-      neighbour.awaitCaptured();
+          () -> assertThat(transactionState(killed)).isEqualTo(TransactionState.COMPLETE_ABORT));
+      pipeline.awaitCaptured();
 
       kafka.heal();
-      capture = pipeline.capture();
+      killed.capture();
 
       ledger.awaitLoaded();
       assertThat(ledger.topic().events())
           .extracting(Event::id)
           .doesNotHaveDuplicates()
           .hasSizeGreaterThan(written);
-      neighbour.awaitCaptured();
-      assertThat(neighbourCapture.output()).doesNotContainIgnoringCase("fenced");
+      pipeline.awaitCaptured();
+      assertThat(capture.output()).doesNotContainIgnoringCase("fenced");
     }
   }
 
   @Test
-  @Order(2)
   void secondCaptureIsRefusedWhileTheFirstLives() {
+    Source ledger = pipeline.source("ledger").insert("{_id: -1}");
     pipeline.awaitCaptured();
     int events = ledger.topic().events().size();
 
@@ -88,7 +89,6 @@ class TakeoverIT {
   }
 
   @Test
-  @Order(3)
   void captureThatWakesAfterItsSuccessorIsFenced() {
     try (Background writer = new Background(n -> counter.set(1, "{n: " + (n + 1) + "}"))) {
       pauseWithOpenTransaction(counter);
@@ -99,13 +99,14 @@ class TakeoverIT {
     pipeline.await(
         "the heartbeat to fall silent",
         () -> assertThat(transactionAge()).isGreaterThan(SILENCE_BEFORE_TAKEOVER));
-    pipeline.start(elsewhere("successor"), "capture");
+    Job successor = pipeline.start(elsewhere("successor"), "capture");
     pipeline.awaitCaptured();
     counter.set(1, "{n: -1}");
     counter.table().awaitRows("n", "-1");
 
     capture.expectEnd().resume();
     capture.awaitExit(1);
+    capture = successor;
 
     pipeline.awaitCaptured();
     assertThat(counter.topic().folded().values())
@@ -125,7 +126,8 @@ class TakeoverIT {
         () -> {
           capture.pause();
           boolean open =
-              hasUncommittedRecords(source) && transactionState() == TransactionState.ONGOING;
+              hasUncommittedRecords(source)
+                  && transactionState(pipeline) == TransactionState.ONGOING;
           if (!open) {
             capture.resume();
           }
@@ -139,18 +141,22 @@ class TakeoverIT {
     return pipeline.kafka().read(topic, IsolationLevel.READ_UNCOMMITTED).size() > committed;
   }
 
-  private TransactionState transactionState() {
-    return pipeline.kafka().transaction(transactionalId()).state();
+  private static TransactionState transactionState(Pipeline pipeline) {
+    return pipeline.kafka().transaction(transactionalId(pipeline)).state();
   }
 
-  private String transactionalId() {
+  private static String transactionalId(Pipeline pipeline) {
     return "millrace-" + pipeline.name() + "-0";
   }
 
   /** While capture is paused inside a transaction, this is how long it has been silent. */
   private Duration transactionAge() {
     long beganMillis =
-        pipeline.kafka().transaction(transactionalId()).transactionStartTimeMs().orElseThrow();
+        pipeline
+            .kafka()
+            .transaction(transactionalId(pipeline))
+            .transactionStartTimeMs()
+            .orElseThrow();
     return Duration.ofMillis(System.currentTimeMillis() - beganMillis);
   }
 }

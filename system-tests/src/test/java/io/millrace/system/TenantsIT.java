@@ -6,9 +6,9 @@ import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** One database for each tenant, merged into shared tables, with personal data kept out. */
@@ -133,9 +133,11 @@ class TenantsIT {
     assertThat(users.columns()).doesNotContain("password_hash");
   }
 
-  @Test
-  @Order(Integer.MAX_VALUE)
+  /** Judges whatever the tests have written. */
+  @AfterAll
   void verifyHonoursMaskingAndRouteOptions() {
+    users.awaitCount(3);
+    orders.awaitCount(of("north", "orders").documents().size() + 1);
     Job verify = pipeline.start("verify", "--json").awaitExit(0);
 
     assertThat(verify.json().path("tables").findValuesAsText("table"))

@@ -14,9 +14,9 @@ import io.millrace.system.harness.Trap;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -127,9 +127,12 @@ class UpgradeIT {
     seen.awaitIds("4");
   }
 
-  @Test
-  @Order(Integer.MAX_VALUE)
+  /** Judges whatever the tests have written. */
+  @AfterAll
   void nothingIsLeftOverAndVerifyAgrees() {
+    // Both partitioned tables answer rightly only once they have been migrated.
+    monthly.table().with(EARLY + " AND _id = '1'").awaitIds();
+    kept.table().with(EARLY).awaitIds("2", "3");
     pipeline.awaitHealth();
     assertThat(pipeline.clickHouse().rows("SHOW TABLES FROM " + pipeline.name()))
         .noneMatch(name -> name.startsWith("_millrace_rekey"));

@@ -12,6 +12,7 @@ import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
 import io.millrace.system.harness.Trap;
+import java.util.List;
 import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -22,31 +23,37 @@ import org.bson.RawBsonDocument;
 import org.bson.io.BasicOutputBuffer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/** {@code verify} finds damage that is planted in a table, and nothing else. */
+/**
+ * {@code verify} finds damage that is planted in a table, and nothing else. Each test mends what it
+ * has planted, since one of them verifies the whole pipeline.
+ */
 class VerifyIT {
   @AutoClose private final Pipeline pipeline = new Pipeline("verify");
   private final Source orders = pipeline.source("orders");
+  private final Source damaged = pipeline.source("damaged");
+  private final Source stale = pipeline.source("stale");
   private final Source busy = pipeline.source("busy");
 
   @BeforeAll
   void start() {
-    orders.insert(0, 100, id -> "{_id: " + id + ", total: 10, address: {city: 'Oslo'}}");
-    orders.insert(
-        "{_id: '3', total: 'misfit'}",
-        "{_id: {a: 1}}",
-        "{_id: ObjectId('65a1b2c3d4e5f60718293a4b')}");
+    List<Source> alike = List.of(orders, damaged, stale);
+    for (Source source : alike) {
+      source.insert(0, 100, id -> "{_id: " + id + ", total: 10, address: {city: 'Oslo'}}");
+      source.insert(
+          "{_id: '3', total: 'misfit'}",
+          "{_id: {a: 1}}",
+          "{_id: ObjectId('65a1b2c3d4e5f60718293a4b')}");
+    }
     busy.fill(2000, 0).insert("{_id: 'hot', n: 0}");
     pipeline.run();
     pipeline.awaitCaptured();
-    orders.awaitLoaded();
+    alike.forEach(Source::awaitLoaded);
     busy.awaitLoaded();
   }
 
   @Test
-  @Order(1)
   void liveWritesRaiseNoFalseAlarm() {
     Churn churn = new Churn(busy, 2000);
     JsonNode report;
@@ -71,7 +78,6 @@ class VerifyIT {
   }
 
   @Test
-  @Order(1)
   void documentWithAKeyTwiceIsAcceptedAsLoadWroteIt() {
     Source twice = pipeline.source("twice");
     BasicOutputBuffer bytes = new BasicOutputBuffer();
@@ -98,10 +104,10 @@ class VerifyIT {
     pipeline.start("verify", twice.namespace()).awaitExit(0);
     twice.table().storage().alter("UPDATE a = 3 WHERE 1");
     assertThat(pipeline.start("verify", twice.namespace()).awaitExit(1).output()).contains("in a");
+    twice.table().storage().alter("UPDATE a = 1 WHERE 1");
   }
 
   @Test
-  @Order(1)
   void collectionThatIsReplacedDuringEachRecheckIsNotCalledEqual() {
     Source replaced = pipeline.source("replaced");
     IntConsumer replace =
@@ -135,12 +141,17 @@ class VerifyIT {
           .contains("not judged", "dropped or replaced")
           .doesNotContain("Every value is equal");
     }
+    replaced.awaitLoaded();
   }
 
   @Test
-  @Order(2)
-  void missingExtraAndChangedRowsAreEachNamed() {
-    Table rows = orders.table().storage();
+  void missingExtraAndChangedRowsAreNamedAndRepaired() {
+    missingExtraAndChangedRowsAreEachNamed();
+    repairMendsEach();
+  }
+
+  private void missingExtraAndChangedRowsAreEachNamed() {
+    Table rows = damaged.table().storage();
     rows.alter("DELETE WHERE _id = '3' AND _id_type = 'number'");
     rows.alter("UPDATE total = 11 WHERE _id = '5'");
     pipeline
@@ -149,7 +160,7 @@ class VerifyIT {
             "INSERT INTO %s SELECT * REPLACE ('999' AS _id) FROM (SELECT * FROM %s WHERE _id = '1')"
                 .formatted(rows.sql(), rows.sql()));
 
-    JsonNode report = pipeline.start("verify", orders.namespace(), "--json").awaitExit(1).json();
+    JsonNode report = pipeline.start("verify", damaged.namespace(), "--json").awaitExit(1).json();
 
     assertThat(report.required("equal").asBoolean()).isFalse();
     assertThat(report.path("tables")).hasSize(1);
@@ -168,30 +179,27 @@ class VerifyIT {
         .strip();
   }
 
-  @Test
-  @Order(3)
-  void repairMendsEach() {
-    assertThat(orders.table().whereId(999).count()).as("the planted row").isOne();
+  private void repairMendsEach() {
+    assertThat(damaged.table().whereId(999).count()).as("the planted row").isOne();
 
-    pipeline.start("verify", orders.namespace(), "--repair").awaitExit(0);
+    pipeline.start("verify", damaged.namespace(), "--repair").awaitExit(0);
 
-    orders.awaitLoaded();
+    damaged.awaitLoaded();
   }
 
   @Test
-  @Order(4)
   void repairReadsAgainWhatKafkaHasWrongToo() {
-    orders.set(0, "{total: 12}");
-    orders.awaitLoaded();
+    stale.set(0, "{total: 12}");
+    stale.awaitLoaded();
     Kafka kafka = pipeline.kafka();
-    kafka.resend(kafka.read(orders.topic().name(), IsolationLevel.READ_COMMITTED).get(0));
-    orders.table().whereId(0).awaitRows("total", "10");
-    Table rows = orders.table().storage();
+    kafka.resend(kafka.read(stale.topic().name(), IsolationLevel.READ_COMMITTED).get(0));
+    stale.table().whereId(0).awaitRows("total", "10");
+    Table rows = stale.table().storage();
     pipeline.clickHouse().execute("INSERT INTO %s (_id) VALUES ('ghost')".formatted(rows.sql()));
 
-    Job repair = pipeline.start("verify", orders.namespace(), "--repair").awaitExit(0);
+    Job repair = pipeline.start("verify", stale.namespace(), "--repair").awaitExit(0);
 
     assertThat(repair.output()).contains("resync", "Mended 2 row(s)");
-    orders.awaitLoaded();
+    stale.awaitLoaded();
   }
 }

@@ -58,6 +58,11 @@ public final class Pipeline implements AutoCloseable {
     this(label, SharedServers.get().with(kafka));
   }
 
+  /** A pipeline with a registry of its own. */
+  public Pipeline(String label, Registry registry) {
+    this(label, SharedServers.get().with(registry));
+  }
+
   /** A pipeline with a MongoDB of its own. */
   public Pipeline(String label, Mongo mongo) {
     this(label, SharedServers.get(), mongo, SharedServers.get().clickHouse());
@@ -292,6 +297,15 @@ public final class Pipeline implements AutoCloseable {
 
   public void awaitTrue(String what, BooleanSupplier condition) {
     await(what, () -> assertThat(condition.getAsBoolean()).isTrue());
+  }
+
+  /** For a time that the product itself counts. Unlike a sleep, it ends early if a job dies. */
+  public void awaitElapsed(String what, Duration time) {
+    long began = System.nanoTime();
+    await(
+        what,
+        time.plus(Waiter.PATIENCE),
+        () -> assertThat(Duration.ofNanos(System.nanoTime() - began)).isGreaterThan(time));
   }
 
   /** Waits until the job has printed each of these. */

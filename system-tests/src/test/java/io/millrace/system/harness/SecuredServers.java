@@ -8,8 +8,8 @@ import io.millrace.system.servers.MongoDeployment;
 import io.millrace.system.servers.MongoOptions;
 import io.millrace.system.servers.PrivateCa;
 import io.millrace.system.servers.SecuredKafka;
-import io.millrace.system.servers.SecuredRegistry;
 import io.millrace.system.servers.StandaloneClickHouse;
+import io.millrace.system.servers.StandaloneRegistry;
 import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -55,7 +55,7 @@ public final class SecuredServers implements AutoCloseable {
   private final Page manual = Page.of("deploying.md");
   private final MongoDeployment mongo;
   private final SecuredKafka kafka;
-  private final SecuredRegistry registry;
+  private final StandaloneRegistry registry;
   private final StandaloneClickHouse clickHouse;
   private final SharedServers asAdmin;
 
@@ -76,7 +76,7 @@ public final class SecuredServers implements AutoCloseable {
     var registryStart =
         start(
             () ->
-                SecuredRegistry.start(
+                StandaloneRegistry.secured(
                     folder,
                     Map.of(ADMIN, "sr-admin", CAPTURE, "sr-developer", LOAD, "sr-readonly")));
     clickHouse =

@@ -39,6 +39,10 @@ public record SharedServers(
     return new SharedServers(mongo, own, registry, clickHouse, Optional.empty());
   }
 
+  SharedServers with(Registry own) {
+    return new SharedServers(mongo, kafka, own, clickHouse, Optional.empty());
+  }
+
   private static SharedServers kept(Path dir) {
     Stack stack = Stack.up(dir, System.out::println);
     return at(

@@ -72,6 +72,13 @@ public final class Node {
     process.start();
   }
 
+  /** Kills the process if it runs, and returns once it answers again, empty. */
+  public void wipe() {
+    kill();
+    FileUtils.delete(data());
+    process.start();
+  }
+
   private Path backup() {
     return process.directory().file("backup");
   }

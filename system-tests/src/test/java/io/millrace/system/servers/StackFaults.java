@@ -1,6 +1,5 @@
 package io.millrace.system.servers;
 
-import io.millrace.compose.FileUtils;
 import io.millrace.compose.Server;
 import io.millrace.compose.Stack;
 import java.util.Map;
@@ -25,13 +24,6 @@ public final class StackFaults {
   /** Kills the server if it runs, and returns once it is ready again, with its data. */
   public void restart(Server server) {
     node(server).kill();
-    stack.start(server);
-  }
-
-  /** Kills the server if it runs, and returns once it is ready again, empty. */
-  public void wipe(Server server) {
-    node(server).kill();
-    FileUtils.delete(node(server).data());
     stack.start(server);
   }
 }

@@ -3,25 +3,30 @@ package io.millrace.system.servers;
 import io.millrace.compose.Loopback;
 import io.millrace.compose.RegistrySpec;
 import io.millrace.compose.Server;
+import io.millrace.compose.ServerProcess;
 import io.millrace.compose.ServerSpec;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 
-/** A registry that demands HTTP basic authentication, and checks roles. */
-public final class SecuredRegistry implements AutoCloseable {
+/** A registry of a test's own. */
+public final class StandaloneRegistry implements AutoCloseable {
   private static final String USERS = "quarkus.security.users.embedded.";
 
   private final ProcessGroup group;
-  private final int port;
+  private final Node node;
 
-  private SecuredRegistry(ProcessGroup group, int port) {
+  private StandaloneRegistry(ProcessGroup group, Node node) {
     this.group = group;
-    this.port = port;
+    this.node = node;
   }
 
-  /** Starts it with these users, each with its role: sr-admin, sr-developer or sr-readonly. */
-  public static SecuredRegistry start(Path dir, Map<Credentials, String> roles) {
+  public static StandaloneRegistry open(Path dir) {
+    return start(dir, Map.of());
+  }
+
+  /** Demands HTTP basic authentication. A role is sr-admin, sr-developer or sr-readonly. */
+  public static StandaloneRegistry secured(Path dir, Map<Credentials, String> roles) {
     Map<String, String> settings = new HashMap<>();
     settings.put("quarkus.http.auth.basic", "true");
     settings.put("apicurio.auth.role-based-authorization", "true");
@@ -32,19 +37,27 @@ public final class SecuredRegistry implements AutoCloseable {
           settings.put(USERS + "users." + user.username(), user.password());
           settings.put(USERS + "roles." + user.username(), role);
         });
+    return start(dir, settings);
+  }
+
+  private static StandaloneRegistry start(Path dir, Map<String, String> settings) {
     return ProcessGroup.start(
         dir,
         group -> {
-          int port = Loopback.freePort();
-          ServerSpec spec = new RegistrySpec(port, Loopback.freePort(), settings);
-          group.add(Server.REGISTRY.key(), spec).start();
-          return new SecuredRegistry(group, port);
+          ServerSpec spec = new RegistrySpec(Loopback.freePort(), Loopback.freePort(), settings);
+          ServerProcess server = group.add(Server.REGISTRY.key(), spec);
+          server.start();
+          return new StandaloneRegistry(group, new Node(server));
         });
   }
 
   /** The base URL, without {@code /apis}. */
   public String url() {
-    return Loopback.url(port);
+    return "http://" + node.address();
+  }
+
+  public Node node() {
+    return node;
   }
 
   @Override

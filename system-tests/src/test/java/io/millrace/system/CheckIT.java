@@ -195,7 +195,8 @@ class CheckIT {
     Path hosts = Files.createFile(folder().resolve("hosts"));
 
     try (Pipeline blind = new Pipeline("blind")) {
-      blind.setEnvironment("MILLRACE_JAVA_OPTS", "-Djdk.net.hosts.file=" + hosts);
+      blind.setEnvironment(
+          "MILLRACE_JAVA_OPTS", "-XX:TieredStopAtLevel=1 -Djdk.net.hosts.file=" + hosts);
       blind.file().source("uri", server.uri());
       assertFinds(
           findings(blind.start("check", "--json").awaitExit(1)),

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
 import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.harness.Table;
@@ -17,7 +18,7 @@ import org.junit.jupiter.api.Test;
 
 /** {@code kill -9} of each job at its worst moments, which proxies hold still. */
 class CrashIT {
-  private static final int DOCUMENTS = 20_000;
+  private static final int DOCUMENTS = Project.size(10_000, 20_000);
   private static final int TRANSACTION_WRITES = 20_000;
 
   @AutoClose private final Pipeline pipeline = new Pipeline("crash");
@@ -130,7 +131,7 @@ class CrashIT {
     staged.insert(DOCUMENTS / 2, DOCUMENTS * 3 / 2, id -> "{_id: " + id + ", n: 1}");
 
     staged.renameTo(catalog);
-    pipeline.await(
+    pipeline.awaitClosely(
         "the resync's first rows",
         () -> assertThat(catalog.table().with("WHERE n = 1").count()).isPositive());
     capture.kill();

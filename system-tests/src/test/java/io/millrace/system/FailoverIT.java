@@ -150,7 +150,7 @@ class FailoverIT {
   private static void pauseInSnapshot(
       Pipeline pipeline, Job run, Source scanned, long afterRecords) {
     String topic = scanned.topic().name();
-    pipeline.await(
+    pipeline.awaitClosely(
         "the snapshot to advance",
         () -> assertThat(pipeline.kafka().length(topic)).isGreaterThan(afterRecords));
     run.pause();

@@ -46,6 +46,7 @@ class LostTopicsIT {
   }
 
   @Test
+  @Tag("soak")
   void generationThatTheTableHasHadIsNotUsedAgainWhenAllElseIsLost() {
     try (Pipeline pipeline = new Pipeline("allgone")) {
       Source orders = pipeline.source("orders").fill(100, 0);

@@ -39,7 +39,7 @@ class ReplacedCollectionIT {
     try (Background writer =
         new Background(
             run -> replace(report, "{$project: {_id: 0, run: {$literal: %d}}}".formatted(run)))) {
-      pipeline.await(
+      pipeline.awaitClosely(
           "twenty runs",
           () -> {
             most.accumulateAndGet(report.table().count(), Math::max);

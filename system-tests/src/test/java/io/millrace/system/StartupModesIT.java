@@ -7,6 +7,7 @@ import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Source;
 import java.time.Duration;
 import java.time.Instant;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Where a capture job with no saved state begins. Every other class starts in the initial mode. */
@@ -27,6 +28,7 @@ class StartupModesIT {
   }
 
   @Test
+  @Tag("soak")
   void latestOffsetOnAFilledTableKeepsItsRows() {
     try (Pipeline pipeline = new Pipeline("filled")) {
       Source orders = pipeline.source("orders").fill(200, 0);

@@ -28,6 +28,11 @@ import org.jspecify.annotations.Nullable;
 public final class Cluster implements AutoCloseable {
   private static final Pattern SUBMITTED = Pattern.compile("submitted with JobID (\\w{32})");
   private static final Pattern SAVEPOINT = Pattern.compile("Savepoint completed. Path: (\\S+)");
+
+  /** Each job that is submitted loads its classes anew, in each process, with no archive. */
+  private static final String LIGHT_JVM =
+      "-XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote";
+
   private static final String BOUNDARY = "millrace-form-boundary";
 
   private final Path folder = Project.newFolder("flink");
@@ -38,7 +43,8 @@ public final class Cluster implements AutoCloseable {
   public Cluster(String javaOptions) {
     Map<String, String> settings = new HashMap<>();
     for (String process : List.of("jobmanager", "taskmanager", "client")) {
-      settings.put("env.java.opts." + process, Job.JAVA_OPTIONS + " " + javaOptions);
+      settings.put(
+          "env.java.opts." + process, String.join(" ", Job.JAVA_OPTIONS, LIGHT_JVM, javaOptions));
     }
     settings.put("execution.checkpointing.dir", folder.resolve("checkpoints").toUri().toString());
     flink = FlinkCluster.start(folder, settings);

@@ -26,7 +26,7 @@ public record Oplog(Mongo mongo) {
     byte[] bytes = new byte[NOISE_BYTES];
     // One small write for each look, so that a running capture job is never left behind.
     new Waiter()
-        .await(
+        .awaitClosely(
             "the oplog to roll",
             () -> {
               random.nextBytes(bytes);

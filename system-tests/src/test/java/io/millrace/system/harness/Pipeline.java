@@ -295,8 +295,13 @@ public final class Pipeline implements AutoCloseable {
     waiter.await(what, patience, assertion);
   }
 
+  /** See {@link Waiter#awaitClosely}. */
+  public void awaitClosely(String what, Runnable assertion) {
+    waiter.awaitClosely(what, assertion);
+  }
+
   public void awaitTrue(String what, BooleanSupplier condition) {
-    await(what, () -> assertThat(condition.getAsBoolean()).isTrue());
+    awaitClosely(what, () -> assertThat(condition.getAsBoolean()).isTrue());
   }
 
   /** For a time that the product itself counts. Unlike a sleep, it ends early if a job dies. */

@@ -11,7 +11,8 @@ import java.util.concurrent.locks.LockSupport;
 public final class Waiter {
   public static final Duration PATIENCE =
       Duration.ofSeconds(Long.getLong("millrace.patience.seconds", 90));
-  private static final long SHORTEST_PAUSE_NANOS = Duration.ofMillis(50).toNanos();
+  private static final Duration SHORTEST_PAUSE = Duration.ofMillis(50);
+  private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
 
   private final List<Job> jobs = new CopyOnWriteArrayList<>();
 
@@ -27,7 +28,19 @@ public final class Waiter {
     await(what, PATIENCE, assertion);
   }
 
+  /**
+   * Looks less often the longer it has waited, since each look takes processor time from the jobs.
+   */
   public void await(String what, Duration patience, Runnable assertion) {
+    retry(what, patience, LONGEST_PAUSE, assertion);
+  }
+
+  /** Keeps looking often: for a state that soon passes, or a look that costs nothing. */
+  public void awaitClosely(String what, Runnable assertion) {
+    retry(what, PATIENCE, SHORTEST_PAUSE, assertion);
+  }
+
+  private void retry(String what, Duration patience, Duration longestPause, Runnable assertion) {
     long began = System.nanoTime();
     while (true) {
       long attemptBegan = System.nanoTime();
@@ -48,8 +61,10 @@ public final class Waiter {
               notYet);
         }
       }
+      long now = System.nanoTime();
+      long backoff = Math.min(SHORTEST_PAUSE.toNanos() + (now - began) / 5, longestPause.toNanos());
       // A costly assertion must leave the jobs their share of the processors.
-      LockSupport.parkNanos(Math.max(SHORTEST_PAUSE_NANOS, (System.nanoTime() - attemptBegan) / 2));
+      LockSupport.parkNanos(Math.max(backoff, (now - attemptBegan) / 2));
     }
   }
 

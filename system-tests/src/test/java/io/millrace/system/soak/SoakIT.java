@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -22,6 +23,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * Random writes under random faults; then heal, and judge. A seed fixes the writes and the faults,
  * though not how they interleave. {@code -Dmillrace.seeds=7,8} chooses the seeds.
  */
+@Tag("soak")
 @Isolated
 class SoakIT {
   static LongStream seeds() {

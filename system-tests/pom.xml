@@ -36,6 +36,13 @@
       <groupId>io.millrace</groupId>
       <artifactId>load-job</artifactId>
       <scope>test</scope>
+      <exclusions>
+        <!-- The jobs trim Apicurio's library of parts that its stock deserializer needs. -->
+        <exclusion>
+          <groupId>io.apicurio</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <!-- The stock subscribers. -->
     <dependency>

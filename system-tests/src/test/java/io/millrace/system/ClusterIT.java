@@ -20,12 +20,16 @@ import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /**
  * Both jars on a Flink cluster, against secured servers, each with only its own sections of the
  * file and its own users. Each job is submitted both ways, and upgraded under writes.
  */
+// Last in the list, from whose end the second thread takes its classes. It is the longest, and has
+// no use for the class archive that FirstRunIT is writing meanwhile.
+@Order(Integer.MAX_VALUE)
 class ClusterIT {
   private static final int DOCUMENTS = 2_000;
   private static final String WAREHOUSE = "warehouse";

@@ -14,6 +14,7 @@ import java.util.stream.IntStream;
 import org.bson.BsonDocument;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code kill -9} of each job at its worst moments, which proxies hold still. */
@@ -124,6 +125,7 @@ class CrashIT {
   }
 
   @Test
+  @Tag("soak")
   void killInAResyncLeavesItToBeFinished() {
     Source catalog = pipeline.source("catalog").withImages().fill(DOCUMENTS, 0);
     catalog.table().awaitCount(DOCUMENTS);

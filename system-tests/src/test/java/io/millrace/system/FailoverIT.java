@@ -20,6 +20,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A replica set of three that steps down and then loses its primary. */
@@ -60,6 +61,7 @@ class FailoverIT {
   }
 
   @Test
+  @Tag("soak")
   void snapshotSurvivesAStepDownAndALostPrimary() {
     try (Pipeline fresh = new Pipeline("failoverscan", mongo)) {
       Source scanned = fresh.source("stock").fill(DOCUMENTS, 100);

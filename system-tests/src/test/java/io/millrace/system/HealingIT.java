@@ -16,6 +16,7 @@ import org.apache.kafka.common.Uuid;
 import org.bson.RawBsonDocument;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -66,6 +67,7 @@ class HealingIT {
   }
 
   @Test
+  @Tag("soak")
   void resyncEndsThoughInsertsOutrunIt() {
     try (Pipeline capped = new Pipeline("capped")) {
       Source log = capped.source("log").fill(400, 0);

@@ -21,6 +21,7 @@ class LostTopicsIT {
   private static final String MONTH_MILLIS = "2592000000";
 
   @Test
+  @Tag("soak")
   void keysStayInTheirPartitionsWhenTheControlTopicIsLostAfterMoreWereAdded() {
     try (Pipeline pipeline = new Pipeline("nocontrol")) {
       Source orders = pipeline.source("orders").fill(100, 0);

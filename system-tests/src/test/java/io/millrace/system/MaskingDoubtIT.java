@@ -70,6 +70,7 @@ class MaskingDoubtIT {
   }
 
   @Test
+  @Tag("soak")
   void lookAheadThatFailsIsTriedAgain() {
     try (Moved moved = new Moved()) {
       // The first aggregate is that of the checks.

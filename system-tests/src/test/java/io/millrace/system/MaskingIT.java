@@ -14,6 +14,7 @@ import org.apache.kafka.common.IsolationLevel;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Values that {@code transform:} keeps out never reach Kafka, and a doubtful rule fails closed. */
@@ -294,6 +295,7 @@ class MaskingIT {
   }
 
   @Test
+  @Tag("soak")
   void ruleAddedOverExistingDataIsRefusedAlsoWithoutTheControlTopic() {
     try (Pipeline own = new Pipeline("maskingnocontrol")) {
       Source visits = maskVisits(own);

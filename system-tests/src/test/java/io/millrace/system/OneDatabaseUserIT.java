@@ -10,9 +10,11 @@ import io.millrace.system.harness.Source;
 import io.millrace.system.servers.Credentials;
 import io.millrace.system.servers.MongoDeployment;
 import io.millrace.system.servers.MongoOptions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A user who may read one database has only that database's stream, which ends at its drop. */
+@Tag("soak")
 class OneDatabaseUserIT {
   @Test
   void maskingRuleFollowsARenameThatALookUpMeetsBeforeTheStream() {

@@ -11,12 +11,14 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.bson.BsonInt32;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Seeded sequences of random documents, through the type rules, capture's encoder and load's, and
  * back out of ClickHouse. Each seed has a collection, whose types grow from wave to wave.
  */
+@Tag("soak")
 class RandomDocumentsIT {
   private static final int FIRST_SEED = Integer.getInteger("millrace.seed", 0);
   private static final int SEEDS = Project.size(6, 40);

@@ -76,6 +76,7 @@ class RestoredClickHouseIT {
   }
 
   @Test
+  @Tag("soak")
   void insertThatAPowerFailureTakesFromBetweenOthersIsLoadedAgain() {
     Source orders = pipeline.source("torn").insert("{_id: 1}");
     orders.awaitLoaded();
@@ -96,6 +97,7 @@ class RestoredClickHouseIT {
   }
 
   @Test
+  @Tag("soak")
   void tableThatIsPutBackWithNoRestartIsLoadedAgain() {
     Source orders = pipeline.source("truncated");
     Runnable putBack = changedSinceACopy(orders);

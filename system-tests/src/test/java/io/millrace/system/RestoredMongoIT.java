@@ -16,6 +16,7 @@ import io.millrace.system.servers.Node;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -86,6 +87,7 @@ class RestoredMongoIT {
 
   /** On a deployment of its own, since no event may have reached the stream. */
   @Test
+  @Tag("soak")
   void writesThatOnlyTheSnapshotSawAreTakenBack() {
     try (Deployment own = new Deployment()) {
       Source orders = own.backedUp("unstreamed");

@@ -14,6 +14,7 @@ import org.bson.BsonString;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Changes that would be larger than the heap if they were all held at once. */
@@ -44,6 +45,7 @@ class SmallHeapIT {
   }
 
   @Test
+  @Tag("soak")
   void manyEmptyItemsOfAWideTupleAreLoadedAndVerified() {
     String wide =
         IntStream.range(0, 500)

@@ -17,6 +17,7 @@ import org.bson.BsonValue;
 import org.bson.Document;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -149,6 +150,7 @@ class StoppedCaptureIT {
 
   /** On a pipeline of its own, since the resync adds to every topic. */
   @Test
+  @Tag("soak")
   void lostStateIsMendedByAResyncThatAlsoFindsDeletes() {
     try (Pipeline own = new Pipeline("stateless")) {
       Source orders = own.source("orders").fill(10, 0);

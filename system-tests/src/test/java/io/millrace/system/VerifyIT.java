@@ -23,6 +23,7 @@ import org.bson.RawBsonDocument;
 import org.bson.io.BasicOutputBuffer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -188,6 +189,7 @@ class VerifyIT {
   }
 
   @Test
+  @Tag("soak")
   void repairReadsAgainWhatKafkaHasWrongToo() {
     stale.set(0, "{total: 12}");
     stale.awaitLoaded();

@@ -68,30 +68,6 @@
 
   <build>
     <plugins>
-      <!-- RowsTest borrows a generator and the independent checker, with no test jars to build. -->
-      <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>default-testCompile</id>
-            <configuration>
-              <compileSourceRoots>
-                <root>${project.basedir}/src/test/java</root>
-                <root>${project.basedir}/../schemas/src/test/java</root>
-                <root>${project.basedir}/../system-tests/src/test/java</root>
-              </compileSourceRoots>
-              <testIncludes>
-                <include>io/millrace/ops/**/*.java</include>
-                <include>io/millrace/schemas/RandomDocuments.java</include>
-                <include>io/millrace/system/checker/*.java</include>
-              </testIncludes>
-              <testExcludes>
-                <exclude>io/millrace/system/checker/*Test.java</exclude>
-              </testExcludes>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <!-- target/lib is the launcher's whole classpath: this module and what it depends on. -->
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

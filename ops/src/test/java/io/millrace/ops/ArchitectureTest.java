@@ -103,7 +103,8 @@ class ArchitectureTest {
 
   @Test
   void eachPackageSaysWhatItIsFor() throws IOException {
-    for (String module : List.of("schemas", "runtime", "capture-job", "load-job", "ops")) {
+    for (String module :
+        List.of("schemas", "runtime", "capture-job", "load-job", "compose", "ops")) {
       try (Stream<Path> files = Files.walk(Path.of("..", module, "src", "main", "java"))) {
         assertThat(
                 files

@@ -83,7 +83,7 @@ class OplogIT {
   }
 
   @Test
-  void lostHistoryIsReportedAndMendedByAResync() {
+  void lostHistoryIsReportedAndRepairedByAResync() {
     Source orders = loaded("lost");
     capture.stop();
     orders.set(1, "{v: 'b'}");

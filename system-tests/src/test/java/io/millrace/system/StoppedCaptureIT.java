@@ -151,7 +151,7 @@ class StoppedCaptureIT {
   /** On a pipeline of its own, since the resync adds to every topic. */
   @Test
   @Tag("soak")
-  void lostStateIsMendedByAResyncThatAlsoFindsDeletes() {
+  void lostStateIsRepairedByAResyncThatAlsoFindsDeletes() {
     try (Pipeline own = new Pipeline("stateless")) {
       Source orders = own.source("orders").fill(10, 0);
       Job first = own.capture();

@@ -201,7 +201,7 @@ class VerifyIT {
 
     Job repair = pipeline.start("verify", stale.namespace(), "--repair").awaitExit(0);
 
-    assertThat(repair.output()).contains("resync", "Mended 2 row(s)");
+    assertThat(repair.output()).contains("resync", "Repaired 2 row(s)");
     stale.awaitLoaded();
   }
 }

@@ -112,8 +112,8 @@ public final class ClickHouse implements AutoCloseable {
   }
 
   /** The process that answers now. It waits for one. */
-  public ServerProcess process() {
-    return retry(() -> ServerProcess.of(this));
+  public ClickHouseProcess process() {
+    return retry(() -> ClickHouseProcess.of(this));
   }
 
   /** The cluster that tables are replicated over, if there is one. */

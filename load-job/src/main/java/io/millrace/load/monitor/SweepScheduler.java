@@ -1,7 +1,7 @@
 package io.millrace.load.monitor;
 
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.repair.Sweep;
 import io.millrace.load.table.TopicReady;
 import io.millrace.runtime.control.ControlTopic;
@@ -83,7 +83,7 @@ public final class SweepScheduler {
               .map(it -> new Sweep(clickHouse, control, ready.topic()).run(it.destination()))
               .toList();
       boolean complete = results.stream().allMatch(Sweep.Result::complete);
-      ServerProcess markedUnder =
+      ClickHouseProcess markedUnder =
           results.stream().anyMatch(it -> it.removed() > 0) ? ready.server() : null;
       horizons.update(
           Map.of(ready.topic(), now -> (complete ? now.swept(due) : now).markedUnder(markedUnder)));

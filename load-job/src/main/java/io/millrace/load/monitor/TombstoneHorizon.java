@@ -1,6 +1,6 @@
 package io.millrace.load.monitor;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.kafka.TopicEntry;
 import java.util.Objects;
@@ -24,7 +24,7 @@ public record TombstoneHorizon(
     long sweepAfterMillis,
     Set<String> tables,
     @Nullable Long rewoundAtMillis,
-    @Nullable ServerProcess markedUnder) {
+    @Nullable ClickHouseProcess markedUnder) {
 
   /** For a topic or a table that is new to load. The table may hold rows from before. */
   public static TombstoneHorizon first(
@@ -70,7 +70,7 @@ public record TombstoneHorizon(
   }
 
   /** A sweep's markers are in no topic, so loading again would not bring lost ones back. */
-  boolean mayHaveLostItsSweep(@Nullable ServerProcess server) {
+  boolean mayHaveLostItsSweep(@Nullable ClickHouseProcess server) {
     return markedUnder != null && server != null && !markedUnder.isSameAs(server);
   }
 
@@ -80,7 +80,7 @@ public record TombstoneHorizon(
     return same ? withTimes(loadedUpToMillis, 0) : this;
   }
 
-  TombstoneHorizon markedUnder(@Nullable ServerProcess server) {
+  TombstoneHorizon markedUnder(@Nullable ClickHouseProcess server) {
     return new TombstoneHorizon(
         topicId, loadedUpToMillis, sweepAfterMillis, tables, rewoundAtMillis, server);
   }

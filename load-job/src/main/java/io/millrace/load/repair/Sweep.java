@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.column.ColumnBuffer;
 import io.millrace.load.column.Transcoder;
 import io.millrace.load.route.Destination;
@@ -154,7 +154,7 @@ public final class Sweep {
     String name = table.destination().scratch("sweep", topic.topic() + table.storage()).table();
     String database = table.storage().database();
     Ddl local = new Ddl(null);
-    ServerProcess server = ServerProcess.of(clickHouse);
+    ClickHouseProcess server = ClickHouseProcess.of(clickHouse);
     // A sweep that was killed has left its scratch table. One that is running starts again.
     for (JsonNode left :
         clickHouse.rows(
@@ -186,7 +186,7 @@ public final class Sweep {
             .asLong();
     if (count > 0) {
       // A key that a power failure has taken from the scratch table would pass for a deleted one.
-      server.require(ServerProcess.of(clickHouse));
+      server.require(ClickHouseProcess.of(clickHouse));
       clickHouse.execute(
           new DeleteMarkers(table)
                   .mark(source + " AND (_id, _id_type, _version) IN (" + absent + ")")

@@ -1,8 +1,8 @@
 package io.millrace.load.repair;
 
 import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.clickhouse.ServerError;
-import io.millrace.load.clickhouse.ServerProcess;
 import io.millrace.load.route.Destination;
 import io.millrace.load.table.Ddl;
 import io.millrace.load.table.Table;
@@ -19,7 +19,7 @@ final class TableExchange {
   private final Ddl ddl;
   private final Destination destination;
   private final Table fresh;
-  private final @Nullable ServerProcess filledUnder;
+  private final @Nullable ClickHouseProcess filledUnder;
 
   /** Make it before the table is filled. */
   TableExchange(ClickHouse clickHouse, Table fresh) {

@@ -2,7 +2,7 @@ package io.millrace.load.source;
 
 import static java.util.Objects.requireNonNull;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.sink.LastRow;
 import io.millrace.load.sink.PartitionRoute;
 import io.millrace.load.sink.TableTarget;
@@ -32,7 +32,7 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
     private Mark reconcile(
         TopicReady.Target target,
         long filled,
-        @Nullable ServerProcess server,
+        @Nullable ClickHouseProcess server,
         Trust trust,
         long nowMillis) {
       String tableId = target.rows().tableId();
@@ -70,7 +70,7 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
     Map<String, Mark> now = new LinkedHashMap<>();
 
     for (TopicReady.Target target : ready.targets()) {
-      ServerProcess server = target.rows().tableId().isEmpty() ? null : ready.server();
+      ClickHouseProcess server = target.rows().tableId().isEmpty() ? null : ready.server();
       long filled = target.filled().getOrDefault(partition, 0L);
       Mark old = marks.get(target.name());
       Mark mark =

@@ -2,7 +2,7 @@ package io.millrace.load.source;
 
 import static java.util.Objects.requireNonNull;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.sink.RoutedRecord;
 import io.millrace.load.table.TopicReady;
 import java.time.Clock;
@@ -158,7 +158,7 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
 
   @Override
   public List<KafkaPartitionSplit> snapshotState(long checkpointId) {
-    Set<ServerProcess> unconfirmed = unconfirmedServers();
+    Set<ClickHouseProcess> unconfirmed = unconfirmedServers();
     List<KafkaPartitionSplit> splits = new ArrayList<>(super.snapshotState(checkpointId));
     // Otherwise the checkpoint could vouch for rows that an earlier process took with it.
     unconfirmed.addAll(unconfirmedServers());
@@ -179,7 +179,7 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
         .ifPresent(it -> it.auditIfDue(now));
   }
 
-  private Set<ServerProcess> unconfirmedServers() {
+  private Set<ClickHouseProcess> unconfirmedServers() {
     return reading.stream()
         .flatMap(it -> it.unconfirmedServer().stream())
         .collect(Collectors.toCollection(HashSet::new));

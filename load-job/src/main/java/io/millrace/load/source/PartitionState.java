@@ -1,6 +1,6 @@
 package io.millrace.load.source;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.sink.PartitionRoute;
 import io.millrace.load.sink.RoutedRecord;
 import io.millrace.load.table.TopicReady;
@@ -87,7 +87,7 @@ final class PartitionState extends KafkaPartitionSplitState {
   }
 
   /** The server that has to be running still for the last checkpoint's receipts to hold. */
-  Optional<ServerProcess> unconfirmedServer() {
+  Optional<ClickHouseProcess> unconfirmedServer() {
     return Optional.ofNullable(ready.server()).filter(unused -> isBusy());
   }
 }

@@ -1,6 +1,6 @@
 package io.millrace.load.source;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.table.RowLookup;
 import java.util.List;
 import java.util.Objects;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param settling the row that is to be the next such
  */
 record Receipts(
-    @Nullable ServerProcess server,
+    @Nullable ClickHouseProcess server,
     String tableId,
     @Nullable Receipt settled,
     @Nullable Receipt settling,
@@ -35,7 +35,7 @@ record Receipts(
     boolean has(Receipt receipt, boolean fromBefore);
   }
 
-  static Receipts none(@Nullable ServerProcess server, String tableId) {
+  static Receipts none(@Nullable ClickHouseProcess server, String tableId) {
     return new Receipts(server, tableId, null, null, null);
   }
 
@@ -57,7 +57,7 @@ record Receipts(
   }
 
   /** The receipts for a table that has just been filled again with the same rows. */
-  Receipts refilled(@Nullable ServerProcess now, String table, long nowMillis) {
+  Receipts refilled(@Nullable ClickHouseProcess now, String table, long nowMillis) {
     Receipts none = none(now, table);
     return latest == null
         ? none
@@ -65,7 +65,7 @@ record Receipts(
   }
 
   /** The receipts that still hold once loading has gone back to an offset. */
-  Receipts upTo(long offset, @Nullable ServerProcess now, String table) {
+  Receipts upTo(long offset, @Nullable ClickHouseProcess now, String table) {
     if (latest != null && latest.offset() <= offset) {
       return new Receipts(now, table, settled, settling, latest);
     }
@@ -74,11 +74,11 @@ record Receipts(
   }
 
   /** Whether the server has been restarted since, or the table put back under it. */
-  boolean areFromBefore(@Nullable ServerProcess now, String table) {
+  boolean areFromBefore(@Nullable ClickHouseProcess now, String table) {
     return !tableId.equals(table) || hasRestarted(now);
   }
 
-  boolean hasRestarted(@Nullable ServerProcess now) {
+  boolean hasRestarted(@Nullable ClickHouseProcess now) {
     return server != null && now != null && !server.isSameAs(now);
   }
 
@@ -87,7 +87,7 @@ record Receipts(
   }
 
   /** The offset up to which the table can be trusted, of those up to which it was loaded. */
-  long trustedOffset(long loaded, @Nullable ServerProcess now, RowLookup table, Lookup lookup) {
+  long trustedOffset(long loaded, @Nullable ClickHouseProcess now, RowLookup table, Lookup lookup) {
     if (areFromBefore(now, table.tableId())) {
       // A power failure can take any recent insert and leave a later one. Inserts may also have
       // reached this server before load knew that it was another, and those prove nothing.

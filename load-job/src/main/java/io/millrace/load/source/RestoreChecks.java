@@ -1,7 +1,7 @@
 package io.millrace.load.source;
 
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.table.RowLookup;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TopicReady;
@@ -89,7 +89,7 @@ final class RestoreChecks implements AutoCloseable {
   }
 
   /** Throws if the process that has acknowledged rows is no longer the one that answers. */
-  void requireServer(ServerProcess server) {
+  void requireServer(ClickHouseProcess server) {
     server.require(clickHouse.process());
   }
 

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.millrace.load.check.LoadChecks;
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.monitor.Horizons;
 import io.millrace.load.monitor.TombstoneHorizon;
 import io.millrace.load.repair.RekeyScheduler;
@@ -86,7 +86,7 @@ final class TopicDiscovery implements AutoCloseable {
   private Map<Destination, List<Namespace>> tables = Map.of();
   private Map<String, TopicReady> readyTopics = Map.of();
   private Map<TableName, String> revisions = Map.of();
-  private @Nullable ServerProcess server;
+  private @Nullable ClickHouseProcess server;
   private boolean checked;
   private boolean changed;
   private boolean settled;
@@ -172,12 +172,12 @@ final class TopicDiscovery implements AutoCloseable {
 
   /** Readers check their tables against their receipts whenever another process answers. */
   private void followServer() {
-    ServerProcess known = server;
+    ClickHouseProcess known = server;
     boolean anyUnreplicated = provisioned.values().stream().anyMatch(it -> !it.table.hasReplicas());
     if (known != null && !anyUnreplicated && !provisioned.isEmpty()) {
       return;
     }
-    ServerProcess now = clickHouse.process();
+    ClickHouseProcess now = clickHouse.process();
     if (known != null && known.isSameAs(now)) {
       return;
     }

@@ -1,6 +1,6 @@
 package io.millrace.load.table;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.route.Destination;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.retry.RestartException;
@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param server the process that has them; absent if all have replicas
  */
-public record TopicReady(TopicEntry topic, List<Target> targets, @Nullable ServerProcess server) {
+public record TopicReady(
+    TopicEntry topic, List<Target> targets, @Nullable ClickHouseProcess server) {
 
   /**
    * One incarnation of a table.
@@ -37,7 +38,7 @@ public record TopicReady(TopicEntry topic, List<Target> targets, @Nullable Serve
   }
 
   public static TopicReady of(
-      TopicEntry topic, List<Table> tables, @Nullable ServerProcess server) {
+      TopicEntry topic, List<Table> tables, @Nullable ClickHouseProcess server) {
     return new TopicReady(
         topic,
         tables.stream().map(table -> Target.of(table, topic)).toList(),

@@ -3,7 +3,7 @@ package io.millrace.load.source;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.route.Destination;
 import io.millrace.load.table.Stamp;
 import io.millrace.load.table.Table;
@@ -32,7 +32,7 @@ class ProvisioningTest {
     return TopicReady.of(
         topic(generation),
         List.of(new Table(name, name.storage(), "id", stamp, List.of(), engine, "", "", "")),
-        new ServerProcess("s", startedAt));
+        new ClickHouseProcess("s", startedAt));
   }
 
   @ParameterizedTest

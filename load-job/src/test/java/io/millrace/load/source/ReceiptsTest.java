@@ -2,7 +2,7 @@ package io.millrace.load.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.load.clickhouse.ServerProcess;
+import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.monitor.RestartLoop;
 import io.millrace.load.table.RowLookup;
 import io.millrace.runtime.sql.TableName;
@@ -13,7 +13,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** How far back a table is loaded again. A receipt is named by its offset. */
 class ReceiptsTest {
-  private static final ServerProcess SERVER = new ServerProcess("a", 1000);
+  private static final ClickHouseProcess SERVER = new ClickHouseProcess("a", 1000);
 
   /** Rows at 10 and 20, a minute apart, and at 30; the first is on disk. */
   private static final Receipts BUSY =
@@ -32,7 +32,10 @@ class ReceiptsTest {
     RowLookup table =
         new RowLookup(new TableName("ods", "a"), tableId, "_id", null, null, true, lasting);
     return receipts.trustedOffset(
-        32, new ServerProcess("a", startedAt), table, (row, fromBefore) -> row.offset() <= hasUpTo);
+        32,
+        new ClickHouseProcess("a", startedAt),
+        table,
+        (row, fromBefore) -> row.offset() <= hasUpTo);
   }
 
   @ParameterizedTest

@@ -95,7 +95,7 @@ class ChangedRoutesIT {
     Table rows = shared.table().storage();
     String guard =
         rows.columns().stream()
-            .filter(name -> name.startsWith("_millrace_"))
+            .filter(name -> name.startsWith("_millrace_") && !name.equals("_millrace_id"))
             .findFirst()
             .orElseThrow();
     String stamp =

@@ -169,7 +169,7 @@ class DocumentsIT {
         .containsEntry("big", "Nullable(Int64)")
         .containsEntry("real", "Nullable(Float64)")
         .containsEntry("flag", "Nullable(Bool)")
-        .containsEntry("money", "Nullable(Decimal(38, 18))")
+        .containsEntry("money", "Nullable(Decimal(76, 12))")
         .containsEntry("at", "Nullable(DateTime64(3, 'UTC'))")
         .containsEntry("stamp", "Nullable(DateTime('UTC'))")
         .containsKeys("_id", "_id_type", "_source", "_changed_at", "_extra")
@@ -315,7 +315,7 @@ class DocumentsIT {
             "1|0|-0.00",
             "2|NULL|NaN",
             "3|NULL|1E+6000",
-            "4|1.234567890123456789|1.234567890123456789012345678901234");
+            "4|1.234567890123|1.234567890123456789012345678901234");
   }
 
   @ParameterizedTest

@@ -86,6 +86,7 @@ class FailoverIT {
   }
 
   @Test
+  @Tag("soak")
   void writesThatNoMajorityHasShowAsStuck() {
     onSecondaries("{fsync: 1, lock: true}");
     try {

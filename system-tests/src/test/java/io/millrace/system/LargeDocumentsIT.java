@@ -118,12 +118,18 @@ class LargeDocumentsIT {
     BsonDocument first = encrypted();
     BsonDocument second = encrypted();
 
+    sealed.insert(2, 5, id -> "{_id: " + id + ", v: BinData(0, 'AA==')}");
     sealed.driver().insertOne(first);
     sealed.driver().replaceOne(eq(1), second);
 
-    // Each image has the bytes, and again as a misfit: 70 MiB that do not compress.
+    // Each image has the bytes, and again for their rare subtype: 70 MiB that do not compress.
     sealed.topic().awaitHistory("1", Event::op, "c", "u");
-    String packed = sealed.topic().events().get(1).text("before._extra");
+    String packed =
+        sealed.topic().events().stream()
+            .filter(event -> event.op().equals("u"))
+            .findFirst()
+            .orElseThrow()
+            .text("before._extra");
     assertThat(
             new RawBsonDocument(Base64.getDecoder().decode(packed.replace("\"", ""))).equals(first))
         .as("the packed image is the document")

@@ -20,6 +20,7 @@ import org.bson.Document;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A MongoDB of its own, whose oplog is small enough to roll. */
@@ -122,6 +123,7 @@ class OplogIT {
 
   /** MongoDB is as silent while it passes over a long stretch of other databases' writes. */
   @Test
+  @Tag("soak")
   void streamThatTakesLongerToOpenThanTheTimeOutStillOpens() {
     try (Pipeline slow = new Pipeline("slow");
         Proxy proxy = slow.proxyMongo()) {

@@ -47,7 +47,7 @@ class PublicDataIT {
     List<CorpusCase> corpus = readCorpus(data.resolve("bson-corpus.jsonl"));
     Map<String, String[]> collections = new HashMap<>();
     for (String name : COLLECTIONS.keySet()) {
-      collections.put(name, readExport(data.resolve("collections/" + name + ".json")));
+      collections.put(name, Project.publicCollection(name));
     }
     pipeline.runAround(
         arrival -> {
@@ -60,13 +60,6 @@ class PublicDataIT {
               one -> new BsonDocument(one.file(), one.document()));
           collections.forEach((name, lines) -> pipeline.source(name, arrival).insert(lines));
         });
-  }
-
-  /** Old exports write a date's offset as -0700, and the driver reads only -07:00. */
-  private static String[] readExport(Path file) throws IOException {
-    return Files.readAllLines(file).stream()
-        .map(line -> line.replaceAll("(T[\\d:.]{12}[+-]\\d\\d)(\\d\\d\")", "$1:$2"))
-        .toArray(String[]::new);
   }
 
   private static List<CorpusCase> readCorpus(Path file) throws IOException {

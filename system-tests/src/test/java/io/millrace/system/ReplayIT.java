@@ -12,6 +12,7 @@ import io.millrace.system.harness.Trap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Rebuilding a table from its topic. */
@@ -136,6 +137,7 @@ class ReplayIT {
   }
 
   @Test
+  @Tag("soak")
   void usersTableAndViewWithNamesLikeOursAreLeftAlone() {
     Source taken = pipeline.source("taken").insert("{_id: 1}");
     Table theirs =

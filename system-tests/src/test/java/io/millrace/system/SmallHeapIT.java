@@ -65,6 +65,7 @@ class SmallHeapIT {
   }
 
   @Test
+  @Tag("soak")
   void manyUpdatesOfOneLargeDocumentThatHasNoImagesArrive() {
     Source counter = pipeline.source("counter").fill(1, 500 << 10);
     counter.table().awaitIds("0");

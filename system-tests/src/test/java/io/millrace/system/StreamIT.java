@@ -182,7 +182,7 @@ class StreamIT {
 
   @Test
   void statusCountsMisfitsAndTheConsoleShowsNoContents() {
-    Source cards = pipeline.source("cards").insert("{_id: 1, pin: 1}");
+    Source cards = pipeline.source("cards").insert(4, 9, id -> "{_id: " + id + ", pin: 1}");
     cards.awaitLoaded();
 
     cards.insert("{_id: 2, pin: 'confidential'}", "{_id: 3, pin: 'confidential'}").awaitLoaded();

@@ -32,6 +32,8 @@ class UpgradeIT {
   private final Source users = pipeline.source("users").withImages();
   private final Table history = pipeline.table("history");
   private final Table seen = pipeline.table("seen");
+  private final Source money = pipeline.source("money").withImages();
+  private final Table ledger = pipeline.table("ledger");
   private Job run;
   private List<String> born;
 
@@ -42,10 +44,18 @@ class UpgradeIT {
         .source("scan.full-changelog", true)
         .transform(users.namespace(), "exclude: [pin]")
         .route(plain)
+        .route(money)
+        .route(money.namespace(), ledger, "deletes: ignore")
         .route(plain.namespace(), history, "mode: history")
         .route(monthly, "partition-by: toYYYYMM(at)")
         .route(kept, "partition-by: toYYYYMM(at)", "deletes: ignore");
     plain.insert("{_id: 1, n: 0}");
+    money.insert(
+        8,
+        12,
+        id ->
+            "{_id: %d, price: NumberDecimal('42.4'), cut: NumberDecimal('0.15'), v: [3.0, 4.0], tags: %s, at: %s}"
+                .formatted(id, id == 9 ? "'a'" : "['a']", id == 8 ? "{$date: 0}" : "'text'"));
     users.insert("{_id: 1, name: 'ann', pin: 1}");
     Stream.of(monthly, kept)
         .forEach(
@@ -69,6 +79,8 @@ class UpgradeIT {
         .execute(
             "CREATE MATERIALIZED VIEW %s ENGINE = MergeTree ORDER BY _id AS SELECT _id FROM %s"
                 .formatted(seen.sql(), kept.table().storage().sql()));
+    money.delete(11);
+    money.update("{}", "{$set: {at: {$date: 0}}}");
     // The last thing that the old release streams, so that its position is this event's token.
     plain.inTransaction(
         session ->
@@ -76,6 +88,7 @@ class UpgradeIT {
                 .forEach(
                     n -> plain.driver().updateOne(session, Filters.eq(1), Updates.set("n", n))));
     history.awaitCount(4);
+    ledger.awaitCount(4);
     old.stop();
     assertThat(monthly.table().with(EARLY).rows("_id"))
         .as("the old release's wrong answer")
@@ -103,7 +116,19 @@ class UpgradeIT {
     history.awaitRows("_op, n", "r|0", "u|1", "u|2", "u|3", "u|4");
     users.table().awaitRows("_id, name, _extra", "1|ann|", "2|bob|");
     assertThat(users.table().columns()).doesNotContain("pin");
-    assertThat(run.output()).doesNotContain("resync");
+    assertThat(run.output().lines().filter(line -> line.contains("resync")))
+        .as("only the collection whose field has moved is read again")
+        .allMatch(line -> line.contains(money.namespace()));
+  }
+
+  @Test
+  void everyTableGetsTodaysTypes() {
+    String answers =
+        "max(_id), sum(price * 35 * (1 - cut)), max(L2Norm(v)), countIf(has(tags, 'a')), count(toYear(at))";
+
+    money.table().awaitRows(answers, "10|3784.2|5|3|3");
+    ledger.awaitRows(answers, "11|5045.6|5|4|3");
+    ledger.whereId(11).awaitRows("_extra", "{\"at\": \"text\"}");
   }
 
   @Test
@@ -134,8 +159,11 @@ class UpgradeIT {
     monthly.table().with(EARLY + " AND _id = '1'").awaitIds();
     kept.table().with(EARLY).awaitIds("2", "3");
     pipeline.awaitHealth();
-    assertThat(pipeline.clickHouse().rows("SHOW TABLES FROM " + pipeline.name()))
-        .noneMatch(name -> name.startsWith("_millrace_rekey"));
+    pipeline.await(
+        "no scratch table",
+        () ->
+            assertThat(pipeline.clickHouse().rows("SHOW TABLES FROM " + pipeline.name()))
+                .noneMatch(name -> name.startsWith("_millrace")));
     pipeline.start("verify").awaitExit(0);
   }
 }

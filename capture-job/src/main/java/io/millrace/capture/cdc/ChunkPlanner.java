@@ -20,7 +20,6 @@ import org.apache.flink.cdc.connectors.mongodb.source.assigners.splitters.SplitV
 import org.bson.BsonDocument;
 import org.bson.BsonMaxKey;
 import org.bson.BsonMinKey;
-import org.bson.BsonString;
 import org.bson.BsonValue;
 
 /** Cuts collections into chunks with the connector's splitters, always by {@code _id}. */
@@ -72,21 +71,11 @@ public final class ChunkPlanner {
   }
 
   private SplitContext context(Namespace namespace) {
-    BsonDocument stats =
-        mongo
-            .askIfAllowed(
-                () ->
-                    mongo
-                        .client()
-                        .getDatabase(namespace.database())
-                        .runCommand(
-                            new BsonDocument("collStats", new BsonString(namespace.collection())),
-                            BsonDocument.class))
-            .orElseGet(BsonDocument::new);
+
     return new SplitContext(
         mongo.client(),
         new TableId(namespace.database(), null, namespace.collection()),
-        stats,
+        mongo.stats(namespace),
         source.chunkSizeMb(),
         source.chunkSamples(),
         false);

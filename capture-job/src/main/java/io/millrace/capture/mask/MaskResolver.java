@@ -70,6 +70,14 @@ public final class MaskResolver {
         : Optional.empty();
   }
 
+  /** The same, but nothing until a reader has worked out the rules of this very collection. */
+  public static Optional<Mask> ifResolved(
+      List<Transform> rules, ControlTopic control, Optional<CollectionInfo> collection) {
+    return collection
+        .filter(it -> rules.isEmpty() || isKnown(control, it))
+        .flatMap(it -> recorded(rules, control, it.namespace(), collection));
+  }
+
   /** The rules for what the stream says of a name. Without any, nothing of it may be written. */
   public Optional<Mask> of(Namespace namespace) {
     Lineage lineage = lineages.of(namespace);
@@ -212,6 +220,10 @@ public final class MaskResolver {
   }
 
   private boolean isKnown(CollectionInfo entry) {
+    return isKnown(control, entry);
+  }
+
+  private static boolean isKnown(ControlTopic control, CollectionInfo entry) {
     return control.get(UUIDS, entry.namespace()).equals(Optional.of(Lineage.uuidOf(entry)));
   }
 

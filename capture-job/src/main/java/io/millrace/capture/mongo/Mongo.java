@@ -18,6 +18,7 @@ import java.util.function.Supplier;
 import org.apache.flink.cdc.connectors.mongodb.source.utils.ResumeTokenUtils;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
+import org.bson.BsonString;
 
 /** A job's connection to MongoDB, whose calls wait out a server that is down. */
 public record Mongo(MongoClient client, MongoClientSettings settings, Retrier retrier)
@@ -132,6 +133,14 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Retrier re
         .flatMap(List::stream)
         .filter(entry -> entry.isCollection() && everything.includes(entry.namespace()))
         .toList();
+  }
+
+  /** A collection's {@code collStats}, or nothing in them if it has gone. */
+  public BsonDocument stats(Namespace namespace) {
+    BsonDocument command = new BsonDocument("collStats", new BsonString(namespace.collection()));
+    return askIfAllowed(
+            () -> client.getDatabase(namespace.database()).runCommand(command, BsonDocument.class))
+        .orElseGet(BsonDocument::new);
   }
 
   public Optional<CollectionInfo> collection(Namespace namespace) {

@@ -12,7 +12,6 @@ import io.millrace.schemas.event.Envelope;
 import io.millrace.schemas.event.ImageEncoder;
 import io.millrace.schemas.event.Op;
 import io.millrace.schemas.event.WireFormat;
-import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.ShapeInference;
 import java.time.Clock;
 import java.util.ArrayList;
@@ -35,7 +34,8 @@ final class EventEncoder {
   private static final int COMPRESSION_MARGIN_BYTES = 1 << 20;
 
   /** A schema, ready to write with. */
-  private record Plan(Shape.Document shape, byte[] keyFrame, byte[] frame, ImageEncoder images) {}
+  private record Plan(
+      SchemaRegistrar.Version version, byte[] keyFrame, byte[] frame, ImageEncoder images) {}
 
   private final SchemaRegistrar schemas;
   private final KafkaSettings kafka;
@@ -81,9 +81,13 @@ final class EventEncoder {
     if (plan != null) {
       encodeAll(plan, changes, records);
     }
-    if (plan == null || outgrown) {
+    // What does not fit here may be why a field has been given another type.
+    boolean stale = plan == null || (!misfits.isEmpty() && schemas.hasLater(topic, plan.version()));
+    if (stale || outgrown) {
       ShapeInference inference = sample(changes);
-      if (plan == null || !inference.grow(plan.shape()).equals(plan.shape())) {
+      if (plan == null
+          || stale
+          || !inference.grow(plan.version().shape()).equals(plan.version().shape())) {
         beforeNewSchema.run();
         plan = plan(schemas.grow(topic, inference));
         records.subList(start, records.size()).clear();
@@ -190,7 +194,7 @@ final class EventEncoder {
 
   private Plan plan(SchemaRegistrar.Version version) {
     return new Plan(
-        version.shape(),
+        version,
         WireFormat.frame(schemas.keyId(topic)),
         WireFormat.frame(version.id()),
         new ImageEncoder(version.shape()));

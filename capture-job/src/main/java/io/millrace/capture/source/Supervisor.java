@@ -10,6 +10,7 @@ import io.millrace.capture.lease.Owner;
 import io.millrace.capture.mask.Doubts;
 import io.millrace.capture.mongo.Mongo;
 import io.millrace.capture.topics.SchemaRegistrar;
+import io.millrace.capture.topics.TypeMonitor;
 import io.millrace.runtime.check.KafkaChecks;
 import io.millrace.runtime.check.Preflight;
 import io.millrace.runtime.config.Pipeline;
@@ -20,9 +21,12 @@ import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.runtime.retry.BackgroundLoop;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.RestartException;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.schemas.names.Namespace;
 import java.io.IOException;
+import java.time.Clock;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -98,13 +102,16 @@ final class Supervisor implements AutoCloseable {
 
     var progress = new ProgressLogger(control, Pipeline.Side.CAPTURE, task.clock());
     var kafka = new KafkaAudit(pipeline.source().selection(), control, ready.state().kafka());
-    // The registry and MongoDB have threads of their own, so that waiting for one hides nothing.
+    // What waits for the registry or MongoDB has a thread of its own, and so hides nothing else.
     try (BackgroundLoop unusedRegistry =
             new BackgroundLoop(
                 "registry-audit", REGISTRY_PERIOD_MILLIS, () -> audit(schemas), this::fail);
         MongoAudit mongo = new MongoAudit(pipeline.source(), control, ready.owner().run());
         BackgroundLoop unusedMongo =
-            new BackgroundLoop("mongo-audit", MONGO_PERIOD_MILLIS, mongo::run, this::fail)) {
+            new BackgroundLoop("mongo-audit", MONGO_PERIOD_MILLIS, mongo::run, this::fail);
+        BackgroundLoop unusedTypes =
+            new BackgroundLoop(
+                "types", 0, () -> monitorTypes(control, reporter, task.clock()), this::fail)) {
       while (true) {
         Threads.sleep(PERIOD_MILLIS);
         lease.require(ready.owner());
@@ -112,6 +119,25 @@ final class Supervisor implements AutoCloseable {
         progress.logIfDue();
         showDoubts(control, reporter);
         audit(kafka);
+      }
+    }
+  }
+
+  /** With a retrier of its own, since known schemas flow while this waits. */
+  private void monitorTypes(ControlTopic control, StatusReporter reporter, Clock clock) {
+    Retrier retrier = Retrier.endless();
+    try (Mongo mongo = Mongo.open(pipeline.source(), retrier, Duration.ofMinutes(1))) {
+      var types =
+          new TypeMonitor(
+              pipeline,
+              mongo,
+              control,
+              new SchemaRegistrar(pipeline.kafka(), control, retrier, clock),
+              reporter,
+              clock);
+      while (true) {
+        Threads.sleep(PERIOD_MILLIS);
+        types.run();
       }
     }
   }

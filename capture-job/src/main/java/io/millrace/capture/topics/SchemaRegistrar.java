@@ -9,6 +9,7 @@ import io.millrace.runtime.registry.Registry;
 import io.millrace.runtime.registry.Subjects;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Threads;
+import io.millrace.runtime.retry.Timer;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.event.DocumentKey;
@@ -17,9 +18,11 @@ import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.ShapeInference;
 import java.io.IOException;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.Optional;
+import org.apache.avro.Schema;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,14 +30,18 @@ import org.slf4j.LoggerFactory;
 public final class SchemaRegistrar {
   private static final Logger LOG = LoggerFactory.getLogger(SchemaRegistrar.class);
 
+  /** How long a writer can take to learn that a field has moved to another type. */
+  static final Duration MAX_STALENESS = Duration.ofMillis(500);
+
   /** A registered schema of events. */
-  public record Version(int id, Shape.Document shape) {}
+  public record Version(int number, int id, Shape.Document shape) {}
 
   private final ControlTopic control;
   private final Retrier retrier;
   private final Registry registry;
   private final Subjects subjects;
   private final String url;
+  private final Timer sinceRefresh = Timer.expired(MAX_STALENESS);
   private final Clock clock;
 
   public SchemaRegistrar(KafkaSettings kafka, ControlTopic control, Retrier retrier, Clock clock) {
@@ -50,7 +57,19 @@ public final class SchemaRegistrar {
   public Optional<Version> known(TopicEntry topic) {
     return subjects
         .latest(topic.valueSubject())
-        .map(copy -> new Version(copy.id(), subjects.shapeOf(copy)));
+        .map(copy -> new Version(copy.version(), copy.id(), subjects.shapeOf(copy)));
+  }
+
+  /** Whether someone else has registered a later version. */
+  public boolean hasLater(TopicEntry topic, Version version) {
+    if (sinceRefresh.resetIfExpired()) {
+      control.refresh();
+    }
+    return hasAfter(topic, version.number());
+  }
+
+  boolean hasAfter(TopicEntry topic, int version) {
+    return subjects.hasAfter(topic, version);
   }
 
   public int keyId(TopicEntry topic) {
@@ -72,9 +91,19 @@ public final class SchemaRegistrar {
       if (known.isPresent() && known.get().shape().equals(shape)) {
         return known.get();
       }
-      int next = subjects.versions(topic.valueSubject()).size() + 1;
-      register(topic.valueSubject(), next, EventSchema.of(shape).toString());
+      registerAfter(topic, known.map(Version::number).orElse(0), shape);
     }
+  }
+
+  /** Registers a shape as the version after this one, unless another comes first. */
+  void registerAfter(TopicEntry topic, int version, Shape.Document shape) {
+    String subject = topic.valueSubject();
+    Schema schema =
+        control
+            .get(Entries.SCHEMAS, SchemaCopy.name(subject, version))
+            .map(previous -> EventSchema.after(previous.text(), shape))
+            .orElseGet(() -> EventSchema.of(shape));
+    register(subject, version + 1, schema.toString());
   }
 
   /** Copies what the registry has for a topic that the control topic has lost the schemas of. */

@@ -18,6 +18,7 @@ public final class ServerError extends RuntimeException {
   private static final int MAX_DETAIL_LENGTH = 300;
 
   private static final int NOT_ENOUGH_SPACE = 243;
+  private static final int VIOLATED_CONSTRAINT = 469;
   private static final Set<Integer> CREDENTIALS = Set.of(192, 193, 194, 195, 516);
   private static final Set<Integer> PRIVILEGES = Set.of(164, 291, 392, 497);
   private static final Set<Integer> MISSING_TABLE = Set.of(60, 81);
@@ -34,11 +35,13 @@ public final class ServerError extends RuntimeException {
       Set.of(6, 26, 27, 32, 38, 41, 69, 70, 72, 153, 349, 376, 395, 407, 675, 676, 691);
 
   private final int code;
+  private final boolean diskIsFull;
   private final String detail;
 
-  private ServerError(int code, String message, String detail) {
+  private ServerError(int code, boolean diskIsFull, String message, String detail) {
     super(message, null, false, false);
     this.code = code;
+    this.diskIsFull = diskIsFull;
     this.detail = detail;
   }
 
@@ -61,6 +64,7 @@ public final class ServerError extends RuntimeException {
     boolean diskIsFull = error.getCode() == NOT_ENOUGH_SPACE || text.contains("errno: 28,");
     return new ServerError(
         error.getCode(),
+        diskIsFull,
         error.getCode() == 0
             ? "HTTP " + error.getTransportProtocolCode()
             : "error "
@@ -80,6 +84,11 @@ public final class ServerError extends RuntimeException {
   /** Whether an expression failed on a value that it was given. */
   public boolean isWrongValue() {
     return WRONG_VALUE.contains(code);
+  }
+
+  /** Whether an insert would be refused again until someone acts. */
+  public boolean isLasting() {
+    return diskIsFull || code == VIOLATED_CONSTRAINT || isWrongValue() || isWrongStatement();
   }
 
   public boolean isMissingTable() {

@@ -36,6 +36,11 @@ public final class ColumnBuffer {
   private final byte[] zero;
   private long items;
 
+  /** The last truncation of a String column, from which the next one counts. */
+  private int keptStrings;
+
+  private int keptBytes;
+
   public ColumnBuffer(ColumnType type) {
     this.type = type;
     ColumnType.Scalar scalar = type instanceof ColumnType.Scalar it ? it : null;
@@ -132,7 +137,7 @@ public final class ColumnBuffer {
     }
   }
 
-  /** Forgets whatever follows the first values, as after a record that broke off. Slow. */
+  /** Forgets whatever follows the first values, as after a record that broke off. */
   public void truncate(int values) {
     if (nulls != null) {
       nulls.truncate(values);
@@ -142,7 +147,7 @@ public final class ColumnBuffer {
       case SCALAR -> data.truncate(width > 0 ? values * width : endOfStrings(values));
       case ARRAY, MAP -> {
         data.truncate(values * width);
-        items = values == 0 ? 0 : ByteSource.int64(data.toArray(), (values - 1) * width);
+        items = values == 0 ? 0 : data.readFrom((values - 1) * width).int64();
         inParts = (int) items;
       }
       case TUPLE -> {}
@@ -153,11 +158,12 @@ public final class ColumnBuffer {
   }
 
   private int endOfStrings(int count) {
-    ByteSource strings = new ByteSource(data.toArray(), 0);
-    for (int i = 0; i < count; i++) {
+    ByteSource strings = data.readFrom(keptBytes);
+    for (; keptStrings < count; keptStrings++) {
       strings.skip((int) strings.varint());
     }
-    return strings.position();
+    keptBytes = strings.position();
+    return keptBytes;
   }
 
   /** Writes a Native block of these columns, each of which has this many rows. */

@@ -3,8 +3,11 @@ package io.millrace.load.column;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.runtime.sql.Sql;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** A ClickHouse type, as far as load needs to understand it. */
 public sealed interface ColumnType {
@@ -16,6 +19,30 @@ public sealed interface ColumnType {
 
   /** The bytes that a missing value takes in a batch. */
   int blankBytes();
+
+  /** Whether a missing value reads as NULL or as empty, and so nowhere as zero. */
+  default boolean showsMissing() {
+    if (this instanceof TupleOf tuple) {
+      return tuple.elements().values().stream().allMatch(it -> it.type().showsMissing());
+    }
+    return !(this instanceof Scalar scalar) || scalar.nullable();
+  }
+
+  /** The same type with each of its own parts changed, given a Tuple's field or else null. */
+  default ColumnType mapParts(BiFunction<@Nullable String, ColumnType, ColumnType> change) {
+    if (this instanceof ArrayOf array) {
+      return new ArrayOf(change.apply(null, array.element()));
+    }
+    if (this instanceof MapOf map) {
+      return new MapOf(change.apply(null, map.value()));
+    }
+    if (!(this instanceof TupleOf tuple)) {
+      return this;
+    }
+    Map<String, Element> elements = new LinkedHashMap<>(tuple.elements());
+    elements.replaceAll((field, it) -> new Element(it.name(), change.apply(field, it.type())));
+    return new TupleOf(elements);
+  }
 
   /** Parses a type as the server prints it. */
   static ColumnType parse(String sql) {
@@ -71,6 +98,15 @@ public sealed interface ColumnType {
     /** The same type under another wrapper. */
     public Scalar wrapped(String newSql, boolean newNullable) {
       return new Scalar(newSql, plain, newNullable, family, width, precision, scale, members);
+    }
+
+    /** Another plain type, which is Nullable if this one is. */
+    Scalar retyped(String newPlain) {
+      return (Scalar) parse(nullable ? "Nullable(" + newPlain + ")" : newPlain);
+    }
+
+    Scalar withNulls(boolean wanted) {
+      return wrapped(wanted ? "Nullable(" + plain + ")" : plain, wanted);
     }
 
     public boolean isText() {

@@ -3,7 +3,10 @@ package io.millrace.load.column;
 import static java.util.Objects.requireNonNull;
 
 import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.types.PlainText;
+import java.time.ZoneOffset;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -26,6 +29,8 @@ import org.jspecify.annotations.Nullable;
 public record Fitter(Dates dates, Origin origin) {
   /** The most that one value may grow to in a batch, as blanks in an array of wide Tuples do. */
   public static final long MAX_VALUE_BYTES = 64 << 20;
+
+  private static final Dates ANY_DATES = Dates.wide(ZoneOffset.UTC);
 
   /** Who chose a column's type. */
   public enum Origin {
@@ -60,6 +65,49 @@ public record Fitter(Dates dates, Origin origin) {
     return type instanceof ColumnType.ArrayOf ? new BsonArray() : new BsonDocument();
   }
 
+  /** The items of the nearest array. A value with too few levels of arrays is its only item. */
+  static List<BsonValue> itemsOf(ColumnType.ArrayOf type, BsonValue value) {
+    if (!isShallower(type, value)) {
+      return value.asArray().getValues();
+    }
+    return hasNearest(type.element(), value) ? List.of(value) : List.of();
+  }
+
+  /** Whether a type shows anything for a value but its blank. */
+  static boolean hasNearest(ColumnType type, BsonValue value) {
+    if (value.isNull()) {
+      return false;
+    }
+    if (type instanceof ColumnType.Scalar scalar) {
+      return encode(scalar, value, ANY_DATES) != null;
+    }
+    return type instanceof ColumnType.ArrayOf array
+        ? value.isArray() || hasNearest(array.element(), value)
+        : value.isDocument();
+  }
+
+  /** An empty array may have any number of levels. */
+  private static boolean isShallower(ColumnType type, BsonValue value) {
+    if (!(type instanceof ColumnType.ArrayOf array)) {
+      return false;
+    }
+    return !value.isArray()
+        || (array.element() instanceof ColumnType.ArrayOf
+            && !value.asArray().stream().allMatch(BsonValue::isNull)
+            && value.asArray().stream()
+                .allMatch(it -> it.isNull() || isShallower(array.element(), it)));
+  }
+
+  /** Text shows any value but binary that is too long for it. */
+  private static @Nullable Encoded encode(ColumnType.Scalar type, BsonValue value, Dates dates) {
+    Encoded encoded = Scalars.encode(type, value, dates);
+    if (encoded != null || !type.isText() || value.isBinary()) {
+      return encoded;
+    }
+    Encoded text = Scalars.encode(type, new BsonString(PlainText.of(value)), dates);
+    return text == null ? null : new Encoded(text.bytes(), Encoded.Fidelity.CONVERTED);
+  }
+
   /** The bytes that the items of a value's arrays and maps would take if they were all blank. */
   public static long blankBytes(ColumnType type, BsonValue value) {
     long bytes = 0;
@@ -68,8 +116,8 @@ public record Fitter(Dates dates, Origin origin) {
         ColumnType.Element element = tuple.elements().get(field.getKey());
         bytes += element == null ? 0 : blankBytes(element.type(), field.getValue());
       }
-    } else if (type instanceof ColumnType.ArrayOf array && value.isArray()) {
-      bytes = blankBytes(array.element(), value.asArray().getValues());
+    } else if (type instanceof ColumnType.ArrayOf array) {
+      bytes = blankBytes(array.element(), itemsOf(array, value));
     } else if (type instanceof ColumnType.MapOf map && value.isDocument()) {
       bytes = blankBytes(map.value(), value.asDocument().values());
     }
@@ -88,8 +136,8 @@ public record Fitter(Dates dates, Origin origin) {
     if (type instanceof ColumnType.Scalar scalar) {
       return scalar(scalar, value);
     }
-    if (type instanceof ColumnType.ArrayOf array && value.isArray()) {
-      return array(array.element(), value.asArray());
+    if (type instanceof ColumnType.ArrayOf array) {
+      return array(array, value);
     }
     if (type instanceof ColumnType.TupleOf tuple && value.isDocument()) {
       Fitted fitted =
@@ -105,7 +153,15 @@ public record Fitter(Dates dates, Origin origin) {
               cell ->
                   cell.getValue()
                       .equals(blank(requireNonNull(tuple.elements().get(cell.getKey())).type())));
-      return fitted;
+      boolean showsZero =
+          origin == Origin.INFERRED
+              && !type.showsMissing()
+              && tuple.elements().entrySet().stream()
+                  .anyMatch(
+                      it ->
+                          !it.getValue().type().showsMissing()
+                              && value.asDocument().get(it.getKey(), BsonNull.VALUE).isNull());
+      return showsZero ? new Fitted(fitted.cell(), value) : fitted;
     }
     if (type instanceof ColumnType.MapOf map && value.isDocument()) {
       return fields(value.asDocument(), key -> Optional.of(map.value()));
@@ -114,10 +170,7 @@ public record Fitter(Dates dates, Origin origin) {
   }
 
   private Fitted scalar(ColumnType.Scalar type, BsonValue value) {
-    Encoded encoded = Scalars.encode(type, value, dates);
-    if (encoded == null && type.isText() && origin != Origin.INFERRED && !value.isBinary()) {
-      encoded = Scalars.encode(type, new BsonString(PlainText.of(value)), dates);
-    }
+    Encoded encoded = encode(type, value, dates);
     if (encoded == null) {
       return new Fitted(blank(type), value);
     }
@@ -130,11 +183,14 @@ public record Fitter(Dates dates, Origin origin) {
     };
   }
 
-  private Fitted array(ColumnType element, BsonArray value) {
-    BsonArray cells = new BsonArray(value.size());
-    boolean holdsNull = !(element instanceof ColumnType.Scalar scalar) || scalar.nullable();
-    boolean fits = true;
-    for (BsonValue item : value) {
+  private Fitted array(ColumnType.ArrayOf type, BsonValue value) {
+    ColumnType element = type.element();
+    BsonArray cells = new BsonArray();
+    boolean holdsNull =
+        element.showsMissing()
+            || (origin != Origin.INFERRED && element instanceof ColumnType.TupleOf);
+    boolean fits = !isShallower(type, value);
+    for (BsonValue item : itemsOf(type, value)) {
       Fitted fitted = fitPart(element, item);
       cells.add(fitted.cell());
       fits &= fitted.misfit() == null && (holdsNull || !item.isNull());

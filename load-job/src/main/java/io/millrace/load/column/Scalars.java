@@ -27,7 +27,13 @@ import java.util.Collections;
 import java.util.UUID;
 import java.util.regex.Pattern;
 import org.bson.BsonBinary;
+import org.bson.BsonBoolean;
+import org.bson.BsonDateTime;
 import org.bson.BsonDouble;
+import org.bson.BsonInt32;
+import org.bson.BsonInt64;
+import org.bson.BsonString;
+import org.bson.BsonTimestamp;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
@@ -75,14 +81,40 @@ final class Scalars {
     };
   }
 
+  /** The value of the bytes of an inferred type. Bytes that are not UTF-8 are binary. */
+  static BsonValue decode(Scalar type, byte[] bytes) {
+    if (type.isText()) {
+      String text = new String(bytes, UTF_8);
+      return Arrays.equals(text.getBytes(UTF_8), bytes)
+          ? new BsonString(text)
+          : new BsonBinary(bytes);
+    }
+    byte[] bigEndian = new byte[bytes.length];
+    for (int i = 0; i < bytes.length; i++) {
+      bigEndian[i] = bytes[bytes.length - 1 - i];
+    }
+    BigInteger number = new BigInteger(bigEndian);
+    return switch (type.family()) {
+      case BOOL -> BsonBoolean.valueOf(number.signum() != 0);
+      case SIGNED ->
+          type.width() == Integer.BYTES
+              ? new BsonInt32(number.intValue())
+              : new BsonInt64(number.longValue());
+      case FLOAT -> new BsonDouble(Double.longBitsToDouble(number.longValue()));
+      case DECIMAL -> Values.toDecimal128(new BigDecimal(number, type.scale()));
+      case DATE_TIME -> new BsonTimestamp(number.intValue(), 0);
+      case DATE_TIME64 -> new BsonDateTime(number.longValue());
+      case STRING, FIXED_STRING, UNSIGNED, DATE, UUID, ENUM, IP ->
+          throw new IllegalArgumentException(type.sql() + " is not inferred");
+    };
+  }
+
   private static @Nullable Encoded text(BsonValue value) {
     String text = Values.text(value);
     if (text != null) {
       return new Encoded(text.getBytes(UTF_8), EXACT);
     }
-    return value instanceof BsonBinary binary
-        ? new Encoded(binary.getData(), binary.getType() == 0 ? EXACT : CONVERTED)
-        : null;
+    return value instanceof BsonBinary binary ? new Encoded(binary.getData(), EXACT) : null;
   }
 
   private static @Nullable Encoded padded(@Nullable Encoded text, int width) {

@@ -45,17 +45,19 @@ public final class Transcoder {
   /** What copying found that the caller must act on. */
   public static final class Notes {
     private final Dates dates;
-    private boolean clamped;
+    private boolean inexact;
     private long blankBytes;
 
     public Notes(Dates dates) {
       this.dates = dates;
     }
 
-    /** Whether a date has been clamped since the last call, and so is a misfit. */
-    public boolean takeClamped() {
-      boolean was = clamped;
-      clamped = false;
+    /**
+     * Whether a column has not held a value since the last call. Only fitting can say what then.
+     */
+    public boolean takeInexact() {
+      boolean was = inexact;
+      inexact = false;
       return was;
     }
 
@@ -75,33 +77,62 @@ public final class Transcoder {
 
   private final int itemBytes;
 
-  private Transcoder(Step step, Transcoder[] parts, int[] elements, int itemBytes) {
+  private final boolean showsMissing;
+
+  /** Of a Tuple: whether each element that the shape lacks does. */
+  private final boolean restShowsMissing;
+
+  /** Of a decimal: 10 to the number of places that an event has more than the column. */
+  private final long divisor;
+
+  private Transcoder(
+      Step step, ColumnType type, Transcoder[] parts, int[] elements, int itemBytes) {
     this.step = step;
     this.parts = parts;
     this.elements = elements;
     this.itemBytes = itemBytes;
+    showsMissing = type.showsMissing();
+    List<ColumnType.Element> all =
+        type instanceof ColumnType.TupleOf tuple
+            ? List.copyOf(tuple.elements().values())
+            : List.of();
+    restShowsMissing =
+        Arrays.stream(elements)
+            .skip(parts.length)
+            .allMatch(it -> all.get(it).type().showsMissing());
+    divisor =
+        type instanceof ColumnType.Scalar scalar
+            ? BigInteger.TEN.pow(Kind.DECIMAL_SCALE - scalar.scale()).longValue()
+            : 1;
   }
 
-  /** Gives nothing unless the type holds every value of the shape, apart from extreme dates. */
+  /**
+   * Gives nothing unless the type holds the shape's values, apart from those that it notes as
+   * inexact.
+   */
   public static Optional<Transcoder> compile(Shape shape, ColumnType type) {
     if (shape instanceof Shape.Scalar scalar && type instanceof ColumnType.Scalar column) {
-      return Optional.ofNullable(column.nullable() ? step(scalar.kind(), column) : null)
-          .map(step -> new Transcoder(step, NO_PARTS, NO_INDEXES, 0));
+      return Optional.ofNullable(step(scalar.kind(), column))
+          .map(step -> new Transcoder(step, type, NO_PARTS, NO_INDEXES, 0));
     }
     if (shape instanceof Shape.ArrayOf array && type instanceof ColumnType.ArrayOf column) {
-      return items(Step.ARRAY, array.element(), column.element());
+      return items(Step.ARRAY, type, array.element(), column.element());
     }
     if (shape instanceof Shape.MapOf map && type instanceof ColumnType.MapOf column) {
-      return items(Step.MAP, map.value(), column.value());
+      return items(Step.MAP, type, map.value(), column.value());
     }
     return shape instanceof Shape.Document document && type instanceof ColumnType.TupleOf column
         ? tuple(document, column)
         : Optional.empty();
   }
 
-  private static Optional<Transcoder> items(Step step, Shape shape, ColumnType type) {
+  private static Optional<Transcoder> items(
+      Step step, ColumnType whole, Shape shape, ColumnType type) {
     return compile(shape, type)
-        .map(item -> new Transcoder(step, new Transcoder[] {item}, NO_INDEXES, type.blankBytes()));
+        .map(
+            item ->
+                new Transcoder(
+                    step, whole, new Transcoder[] {item}, NO_INDEXES, type.blankBytes()));
   }
 
   private static Optional<Transcoder> tuple(Shape.Document shape, ColumnType.TupleOf type) {
@@ -121,12 +152,16 @@ public final class Transcoder {
             .distinct()
             .mapToInt(inTable::indexOf)
             .toArray();
-    return Optional.of(new Transcoder(Step.TUPLE, parts.toArray(NO_PARTS), elements, 0));
+    return Optional.of(new Transcoder(Step.TUPLE, type, parts.toArray(NO_PARTS), elements, 0));
+  }
+
+  static boolean copies(Kind kind, ColumnType.Scalar type) {
+    return step(kind, type) != null;
   }
 
   private static @Nullable Step step(Kind kind, ColumnType.Scalar type) {
     boolean decimal =
-        type.precision() == Kind.DECIMAL_PRECISION && type.scale() == Kind.DECIMAL_SCALE;
+        type.precision() == Widening.DECIMAL_PRECISION && TypeMapping.isInferred(type);
     boolean real = type.is(Family.FLOAT, Double.BYTES);
     return switch (kind) {
       case STRING, OBJECT_ID, UUID, REGEX, SYMBOL, CODE, EXTENDED_JSON, BINARY ->
@@ -142,7 +177,7 @@ public final class Transcoder {
         yield real ? Step.INTEGER_AS_DOUBLE : decimal ? Step.INTEGER_AS_DECIMAL : null;
       }
       case DOUBLE -> real ? Step.DOUBLE : null;
-      case DECIMAL, DECIMAL_ONCE_INTEGER -> decimal ? Step.DECIMAL : null;
+      case DECIMAL -> decimal ? Step.DECIMAL : null;
       case DATE -> type.family() == Family.DATE_TIME64 && type.scale() == 3 ? Step.DATE : null;
       case TIMESTAMP -> type.family() == Family.DATE_TIME ? Step.TIMESTAMP : null;
     };
@@ -157,6 +192,7 @@ public final class Transcoder {
   public void copy(ByteSource in, ColumnBuffer out, Notes notes) {
     if (!ImageDecoder.isPresent(in)) {
       out.putBlank();
+      notes.inexact |= !showsMissing;
       return;
     }
     switch (step) {
@@ -165,10 +201,10 @@ public final class Transcoder {
       case INT32 -> out.value().int32((int) in.avroLong());
       case INT64 -> out.value().int64(in.avroLong());
       case DOUBLE -> out.value().int64(in.int64());
-      case DECIMAL -> copyDecimal(in, out.value());
+      case DECIMAL -> copyDecimal(in, out.value(), notes);
       case INTEGER_AS_DOUBLE ->
           out.value().int64(Double.doubleToRawLongBits((double) in.avroLong()));
-      case INTEGER_AS_DECIMAL -> scale(in.avroLong(), out.value());
+      case INTEGER_AS_DECIMAL -> scale(in.avroLong(), out.value(), notes);
       case DATE -> copyDate(in.avroLong(), out.value(), notes);
       case TIMESTAMP -> out.value().int32((int) (in.avroLong() / 1000));
       case ARRAY, MAP -> copyItems(in, out, notes);
@@ -182,23 +218,33 @@ public final class Transcoder {
     out.value().sized(in.array(), in.skip(length), length);
   }
 
-  private static void copyDecimal(ByteSource in, ByteSink out) {
+  private void copyDecimal(ByteSource in, ByteSink out, Notes notes) {
     if (in.avroLong() != DECIMAL_BYTES) {
       throw new IllegalArgumentException("a decimal is sixteen bytes");
     }
     long high = Long.reverseBytes(in.int64());
-    out.int64(Long.reverseBytes(in.int64()));
-    out.int64(high);
+    rescale(high, Long.reverseBytes(in.int64()), out, notes);
   }
 
-  private static void scale(long whole, ByteSink out) {
-    out.int64(whole * DECIMAL_ONE);
-    out.int64(Math.multiplyHigh(whole, DECIMAL_ONE));
+  private void scale(long whole, ByteSink out, Notes notes) {
+    rescale(Math.multiplyHigh(whole, DECIMAL_ONE), whole * DECIMAL_ONE, out, notes);
+  }
+
+  /** Divides 128 bits by the divisor, 32 at a time, and writes the result as 256. */
+  private void rescale(long high, long low, ByteSink out, Notes notes) {
+    long top = Math.floorDiv(high, divisor);
+    long middle = (high - top * divisor) << 32 | low >>> 32;
+    long bottom = (middle % divisor) << 32 | (low & 0xFFFF_FFFFL);
+    notes.inexact |= bottom % divisor != 0;
+    out.int64((middle / divisor) << 32 | bottom / divisor);
+    out.int64(top);
+    out.int64(top >> 63);
+    out.int64(top >> 63);
   }
 
   private static void copyDate(long millis, ByteSink out, Notes notes) {
     long held = notes.dates.clamp(millis);
-    notes.clamped |= held != millis;
+    notes.inexact |= held != millis;
     out.int64(held);
   }
 
@@ -223,6 +269,7 @@ public final class Transcoder {
     for (int i = 0; i < parts.length; i++) {
       parts[i].copy(in, out.part(elements[i]), notes);
     }
+    notes.inexact |= !restShowsMissing;
     for (int i = parts.length; i < elements.length; i++) {
       out.part(elements[i]).putBlank();
     }

@@ -116,6 +116,11 @@ final class Backfill implements AutoCloseable {
     return Map.copyOf(positions);
   }
 
+  /** For after a round, if the table has been changed from outside. */
+  void forgetTable() {
+    loader.forgetTables();
+  }
+
   long rows() {
     return loader.storedRows();
   }

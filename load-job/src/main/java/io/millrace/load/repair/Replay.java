@@ -6,8 +6,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.route.Destination;
 import io.millrace.load.route.Routing;
+import io.millrace.load.row.RowPlan;
 import io.millrace.load.sink.RecordLoader;
 import io.millrace.load.table.Ddl;
+import io.millrace.load.table.IdColumn;
+import io.millrace.load.table.IdKind;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TableChecks;
@@ -32,6 +35,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,6 +75,9 @@ public final class Replay {
   private final Destination destination;
   private final TableName routed;
   private final Progress progress;
+
+  /** In a migration, whether the live table is still the one that it began with. */
+  private @Nullable Predicate<Table> unchanged;
 
   private Replay(
       Pipeline pipeline,
@@ -124,6 +131,32 @@ public final class Replay {
     }
   }
 
+  /**
+   * Rebuilds a table for load itself, under the options that it was made with.
+   *
+   * @throws RestartException if something else has replaced or changed it meanwhile
+   */
+  static void migrate(
+      Pipeline pipeline,
+      ControlTopic control,
+      ClickHouse clickHouse,
+      Table table,
+      Predicate<Table> unchanged) {
+    try (Retrier retrier = Retrier.endless()) {
+      Replay replay =
+          new Replay(
+              pipeline,
+              retrier,
+              control,
+              clickHouse,
+              table.destination().name(),
+              table.destination(),
+              Progress.NONE);
+      replay.unchanged = unchanged;
+      replay.rebuild(Optional.of(table));
+    }
+  }
+
   private static MillraceException unknown(TableName table, Set<Destination> tables) {
     List<String> names =
         tables.stream().map(it -> it.name().toString()).sorted().limit(20).toList();
@@ -174,15 +207,20 @@ public final class Replay {
   private long rebuild(Optional<Table> old) {
     List<TopicEntry> topics = topics();
     List<Shape.Document> shapes = subjects.latestShapes(topics);
-    old.ifPresent(table -> requireReplaceable(table, topics));
-    TableName rebuild = clearRebuildTable();
+    Predicate<Table> only = unchanged;
+    old.flatMap(table -> whyIrreplaceable(clickHouse, control, table, topics))
+        .ifPresent(
+            why -> {
+              throw only == null ? new MillraceException(why) : destination.replaced();
+            });
+    TableName rebuild = only == null ? clearRebuildTable() : destination.migration();
     clickHouse.runWithRetry(
         () ->
             old.ifPresentOrElse(
                 table -> tables.createLike(table, rebuild, shapes),
                 () -> tables.create(destination, rebuild, shapes)));
     Table fresh = describe(rebuild).orElseThrow(() -> destination.replaced());
-    TableExchange exchange = new TableExchange(clickHouse, fresh);
+    TableExchange exchange = new TableExchange(clickHouse, tables, fresh);
     long rows;
     InsertPause pause = new InsertPause(clickHouse, destination);
     Progress renewing =
@@ -193,6 +231,7 @@ public final class Replay {
     try (Backfill backfill = backfill(fresh, renewing)) {
       backfill.follow(topics);
       catchUp(backfill);
+      narrowIds(backfill, fresh);
       // Once the old table stands still, the new one can catch up, with any collection that has
       // joined meanwhile. So no reader sees a row vanish or go back in time.
       pause.during(
@@ -203,7 +242,7 @@ public final class Replay {
           });
       rows = backfill.rows();
     }
-    exchange.run(Table::isMirror);
+    exchange.run(live -> live.isMirror() && (only == null || only.test(live)));
     provisioner.provision(destination, topics());
     return rows;
   }
@@ -215,7 +254,14 @@ public final class Replay {
             control, retrier, part, StatusReporter.GaugeRegistry.NONE, Clock.systemUTC());
     return new Backfill(
         control.brokers(),
-        new RecordLoader(pipeline, clickHouse, control, subjects, unpublished, 1),
+        new RecordLoader(
+            pipeline,
+            clickHouse,
+            control,
+            subjects,
+            unpublished,
+            unchanged == null ? 1 : 4,
+            RowPlan.Copying.WITHOUT_MISFITS),
         table,
         listener);
   }
@@ -232,29 +278,66 @@ public final class Replay {
     return destination.rebuild();
   }
 
-  /** The rebuilt table has only what these topics have, so nothing else may be in the old one. */
-  private void requireReplaceable(Table old, List<TopicEntry> topics) {
+  /** A topic keeps the ids of deleted documents for days, and their types should not count. */
+  private void narrowIds(Backfill backfill, Table fresh) {
+    Table table = describe(fresh.storage()).orElseThrow(destination::replaced);
+    Set<IdKind> left = liveIds(clickHouse, table);
+    if (!left.equals(table.ids().orElseThrow())) {
+      clickHouse.retry(
+          () ->
+              tables.restamp(
+                  new TableCatalog(clickHouse).require(destination, fresh.storage()),
+                  requireNonNull(table.stamp()).withIds(left)));
+      backfill.forgetTable();
+    }
+  }
+
+  /** The kinds of id that a table still needs. It reads the table only if they may be fewer. */
+  static Set<IdKind> liveIds(ClickHouse clickHouse, Table table) {
+    Set<IdKind> kinds = table.ids().orElse(Set.of());
+    if (!table.isMirror() || !IdColumn.mayNarrow(kinds)) {
+      return kinds;
+    }
+    String sql =
+        "SELECT DISTINCT _id_type AS t FROM %s FINAL WHERE _deleted = 0 LIMIT 2"
+            .formatted(Sql.name(table.storage()));
+    Set<IdKind> left =
+        IdColumn.narrowed(
+            kinds,
+            new TableCatalog(clickHouse)
+                .rowsOf(table.destination(), sql).stream()
+                    .map(row -> row.path("t").asText())
+                    .toList());
+    return IdColumn.of(left) == IdColumn.TEXT ? kinds : left;
+  }
+
+  /** A rebuilt table has only what these topics have, so nothing else may be in the old one. */
+  static Optional<String> whyIrreplaceable(
+      ClickHouse clickHouse, ControlTopic control, Table old, List<TopicEntry> topics) {
+    TableName name = old.destination().name();
+    TableCatalog catalog = new TableCatalog(clickHouse);
     String ours = Sql.texts(topics.stream().map(topic -> topic.namespace().toString()).toList());
     String strangers =
         "SELECT _source FROM %s%s WHERE _deleted = 0 AND _source NOT IN (%s) LIMIT 1";
-    if (!clickHouse
-        .rowsWithRetry(strangers.formatted(Sql.name(old.storage()), "", ours))
+    if (!catalog
+        .rowsOf(old.destination(), strangers.formatted(Sql.name(old.storage()), "", ours))
         .isEmpty()) {
       for (JsonNode row :
-          clickHouse.rowsWithRetry(strangers.formatted(Sql.name(old.storage()), " FINAL", ours))) {
+          catalog.rowsOf(
+              old.destination(), strangers.formatted(Sql.name(old.storage()), " FINAL", ours))) {
         String source = row.path("_source").asText();
-        throw new MillraceException(
+        return Optional.of(
             "%s has rows of %s, which this pipeline does not route there, so a replay would lose them. Replay --into another table, or first run: DELETE FROM %s WHERE _source = %s"
-                .formatted(destination.name(), source, Sql.name(old.storage()), Sql.text(source)));
+                .formatted(name, source, Sql.name(old.storage()), Sql.text(source)));
       }
     }
     for (TopicEntry topic : topics) {
       Sweep sweep = new Sweep(clickHouse, control, topic);
       if (sweep.awaitsResync(old)) {
-        throw new MillraceException(
+        return Optional.of(
             "%s has rows from before the topic %s, and capture has not finished filling it. %s"
                 .formatted(
-                    destination.name(),
+                    name,
                     topic.topic(),
                     sweep.isPartial()
                         ? "It began without the collection's documents, so first run `millrace resync FILE %s`, with no snapshot filter."
@@ -262,6 +345,7 @@ public final class Replay {
                         : "Replay once `millrace status` shows that the resync has ended."));
       }
     }
+    return Optional.empty();
   }
 
   private static void catchUp(Backfill backfill) {

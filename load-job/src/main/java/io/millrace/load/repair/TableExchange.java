@@ -7,8 +7,10 @@ import io.millrace.load.route.Destination;
 import io.millrace.load.table.Ddl;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
+import io.millrace.load.table.TableManager;
 import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.MillraceException;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -16,13 +18,15 @@ import org.jspecify.annotations.Nullable;
 /** Puts a table that has been filled in the place of a routed name's own, and drops that one. */
 final class TableExchange {
   private final ClickHouse clickHouse;
+  private final TableManager tables;
   private final Ddl ddl;
   private final Destination destination;
   private final Table fresh;
   private final @Nullable ClickHouseProcess filledUnder;
 
   /** Make it before the table is filled. */
-  TableExchange(ClickHouse clickHouse, Table fresh) {
+  TableExchange(ClickHouse clickHouse, TableManager tables, Table fresh) {
+    this.tables = tables;
     this.clickHouse = clickHouse;
     this.fresh = fresh;
     ddl = new Ddl(clickHouse.cluster());
@@ -42,16 +46,18 @@ final class TableExchange {
   private void attempt(Predicate<Table> replaceable) {
     Optional<Table> live = describe(destination.storage());
     while (live.filter(this::isFresh).isEmpty()) {
-      if (describe(fresh.storage()).filter(this::isFresh).isEmpty()
-          || live.filter(replaceable.negate()).isPresent()) {
+      Optional<Table> next = describe(fresh.storage()).filter(this::isFresh);
+      if (next.isEmpty() || live.filter(replaceable.negate()).isPresent()) {
         throw destination.replaced();
       }
       if (filledUnder != null) {
         filledUnder.require(clickHouse.process());
       }
+      live.ifPresent(it -> tables.prepareExchange(it, next.get()));
       swap(live.isPresent());
       live = describe(destination.storage());
     }
+    tables.ensure(destination, List.of());
     if (describe(fresh.storage()).filter(replaceable).isPresent()) {
       clickHouse.execute(ddl.drop(fresh.storage()));
     }
@@ -74,7 +80,7 @@ final class TableExchange {
   }
 
   private boolean isFresh(Table table) {
-    return table.token().equals(fresh.token()) && table.sortingKey().equals(fresh.sortingKey());
+    return table.token().equals(fresh.token()) && table.id().equals(fresh.id());
   }
 
   private Optional<Table> describe(TableName storage) {

@@ -18,6 +18,11 @@ public record Destination(TableName name, Route.Options options) {
     return name.withSuffix(TableName.REBUILD_SUFFIX);
   }
 
+  /** The table that load fills when this one needs other types or keys. */
+  public TableName migration() {
+    return scratch("migrate");
+  }
+
   /** A table for some work on this one, under the prefix that Millrace keeps for itself. */
   public TableName scratch(String work) {
     return scratch(work, name.table());

@@ -16,22 +16,29 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Which columns of a table load fills, and from what. */
-public record Layout(Table table, List<Slot> slots, Dates dates) {
+/**
+ * Which columns of a table load fills, and from what.
+ *
+ * @param refused the columns that ClickHouse would not widen
+ */
+public record Layout(Table table, List<Slot> slots, Dates dates, Set<String> refused) {
   /**
    * A column that load fills.
    *
    * @param type as it is sent, which is Nullable where NULL stands for the column's default
    * @param path the field of a {@link Role#FIELD}
+   * @param widens whether a value can have it {@linkplain Widening widened}
    */
-  public record Slot(String name, ColumnType type, Role role, FieldPath path, Fitter fitter) {
+  public record Slot(
+      String name, ColumnType type, Role role, FieldPath path, Fitter fitter, boolean widens) {
     boolean isInferred() {
       return fitter.origin() == Fitter.Origin.INFERRED;
     }
   }
 
   /** A column for which none of the shapes has a field is left to the server's default. */
-  public static Layout of(Table table, Collection<Shape.Document> shapes, Dates dates) {
+  public static Layout of(
+      Table table, Collection<Shape.Document> shapes, Dates dates, Set<String> refused) {
     Set<String> fields = new HashSet<>();
     shapes.forEach(shape -> fields.addAll(shape.fields().keySet()));
     List<Slot> slots = new ArrayList<>();
@@ -43,6 +50,7 @@ public record Layout(Table table, List<Slot> slots, Dates dates) {
       boolean filled =
           role != Role.FIELD
               || declared
+              || path.isInId()
               || fields.contains(path.root())
               || (table.isUsersOwn() && !column.hasDefault());
       if (!filled || !column.isInsertable() || type instanceof ColumnType.Opaque) {
@@ -52,9 +60,15 @@ public record Layout(Table table, List<Slot> slots, Dates dates) {
         type = scalar.wrapped(scalar.sql(), true);
       }
       slots.add(
-          new Slot(column.name(), type, role, path, new Fitter(dates, table.originOf(column))));
+          new Slot(
+              column.name(),
+              type,
+              role,
+              path,
+              new Fitter(dates, table.originOf(column)),
+              table.infers(column) && !column.inKey() && !refused.contains(column.name())));
     }
-    return new Layout(table, List.copyOf(slots), dates);
+    return new Layout(table, List.copyOf(slots), dates, Set.copyOf(refused));
   }
 
   /** Whether misfits have a place. In the user's table they may only be counted. */

@@ -2,6 +2,7 @@ package io.millrace.load.row;
 
 import io.millrace.load.column.Fitter;
 import io.millrace.load.column.Transcoder;
+import io.millrace.load.column.TypeMapping;
 import io.millrace.load.table.Role;
 import io.millrace.schemas.binary.ByteSource;
 import io.millrace.schemas.event.ImageDecoder;
@@ -28,7 +29,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Turns the events of one schema into rows of one table, by a plan that is compiled once. A field
  * whose column has its inferred type is copied from Avro as bytes. Any other is decoded, has its
- * misfits put back, and is fitted. Not thread-safe.
+ * misfits put back, and is fitted. So is every field of a row in which a copy was not exact. Not
+ * thread-safe.
  */
 public final class RowPlan {
   /**
@@ -54,6 +56,7 @@ public final class RowPlan {
   private final Transcoder.Notes notes;
   private final Field[] fields;
   private final int[] fitted;
+  private final List<Layout.Slot> fittedSlots;
   private final int[] blank;
   private final int[] extra;
   private final int[] fromImage;
@@ -62,19 +65,24 @@ public final class RowPlan {
   /** A larger event could grow past the limit for one value, which only fitting checks. */
   private final long maxCopiedBytes;
 
+  private final Copying copying;
   private @Nullable RowPlan careful;
 
-  public RowPlan(
-      Layout layout, Shape.Document shape, Namespace collection, Consumer<String> misfitCounter) {
-    this(layout, shape, collection, misfitCounter, true);
+  /** Which rows are copied. */
+  public enum Copying {
+    ALL,
+    /** Fitting the others gives the nearest values that an earlier release's events lack. */
+    WITHOUT_MISFITS,
+    NONE
   }
 
-  private RowPlan(
+  public RowPlan(
       Layout layout,
       Shape.Document shape,
       Namespace collection,
       Consumer<String> misfitCounter,
-      boolean copying) {
+      Copying copying) {
+    this.copying = copying;
     this.layout = layout;
     this.shape = shape;
     this.collection = collection;
@@ -95,11 +103,7 @@ public final class RowPlan {
         shape.fields().entrySet().stream()
             .map(
                 it ->
-                    field(
-                        it.getKey(),
-                        it.getValue(),
-                        readers.getOrDefault(it.getKey(), List.of()),
-                        copying))
+                    field(it.getKey(), it.getValue(), readers.getOrDefault(it.getKey(), List.of())))
             .toArray(Field[]::new);
     Set<Integer> copied = Arrays.stream(fields).map(Field::target).collect(Collectors.toSet());
     Predicate<Layout.Slot> absent =
@@ -109,6 +113,7 @@ public final class RowPlan {
         Arrays.stream(slots(slot -> isField(slot) && !absent.test(slot)))
             .filter(i -> !copied.contains(i))
             .toArray();
+    fittedSlots = Arrays.stream(fitted).mapToObj(this::slot).toList();
     int itemBytes =
         Arrays.stream(fields)
             .mapToInt(field -> field.copy == null ? 0 : field.copy.maxItemBytes())
@@ -117,13 +122,13 @@ public final class RowPlan {
     maxCopiedBytes = itemBytes == 0 ? Long.MAX_VALUE : Fitter.MAX_VALUE_BYTES / itemBytes;
   }
 
-  private Field field(String name, Shape fieldShape, List<Integer> readers, boolean copying) {
+  private Field field(String name, Shape fieldShape, List<Integer> readers) {
     boolean whole = readers.stream().anyMatch(index -> slot(index).path().isTopLevel());
     // Where the rest cannot be kept, a field counts as placed once a part of it is.
     boolean homeless = !whole && (readers.isEmpty() || layout.keepsExtra());
     for (int index : readers) {
       Layout.Slot slot = slot(index);
-      if (copying && slot.isInferred() && slot.path().isTopLevel()) {
+      if (copying != Copying.NONE && slot.isInferred() && slot.path().isTopLevel()) {
         Optional<Transcoder> copy = Transcoder.compile(fieldShape, slot.type());
         if (copy.isPresent()) {
           return new Field(name, fieldShape, copy.get(), index, readers.size() > 1, false);
@@ -133,13 +138,14 @@ public final class RowPlan {
     return new Field(name, fieldShape, null, -1, true, homeless);
   }
 
-  /** Adds a row, or returns false and adds nothing if the event's image is not of the shape. */
+  /**
+   * Adds a row, or returns false and adds nothing if the event's image is not of the shape.
+   *
+   * @throws Outgrown if the table has to change first
+   */
   public boolean append(Event event, Block block) {
     if (event.value().length > maxCopiedBytes) {
-      if (careful == null) {
-        careful = new RowPlan(layout, shape, collection, misfitCounter, false);
-      }
-      return careful.append(event, block);
+      return careful().append(event, block);
     }
     try {
       ours.append(event, block);
@@ -151,19 +157,39 @@ public final class RowPlan {
       } else {
         imageBytes = appendImage(new ByteSource(event.value(), event.imageAt()), block);
       }
+      if (imageBytes < 0) {
+        dropRow(block);
+        return careful().append(event, block);
+      }
       block.endRow(rowBytes + event.key().length + imageBytes + notes.takeBlankBytes());
       return true;
+    } catch (Outgrown e) {
+      dropRow(block);
+      throw e;
     } catch (IndexOutOfBoundsException | IllegalArgumentException | UncheckedIOException e) {
       // A failure on a sound event is a defect, and must not pass for a foreign record.
       if (event.isWellFormed(shape)) {
         throw e;
       }
-      notes.takeClamped();
-      block.dropUnfinishedRow();
+      dropRow(block);
       return false;
     }
   }
 
+  private void dropRow(Block block) {
+    notes.takeInexact();
+    notes.takeBlankBytes();
+    block.dropUnfinishedRow();
+  }
+
+  private RowPlan careful() {
+    if (careful == null) {
+      careful = new RowPlan(layout, shape, collection, misfitCounter, Copying.NONE);
+    }
+    return careful;
+  }
+
+  /** Returns the bytes that it has added, or -1 if the row has to be fitted instead. */
   private long appendImage(ByteSource in, Block block) {
     int start = in.position();
     in.skip(in.avroLength());
@@ -175,17 +201,10 @@ public final class RowPlan {
       if (field.copy != null) {
         int fieldStart = in.position();
         field.copy.copy(in, block.columns[field.target], notes);
-        boolean clamped = notes.takeClamped();
-        if (!clamped && !field.decoded) {
+        if (!field.decoded) {
           continue;
         }
         from = new ByteSource(in.array(), fieldStart);
-        if (clamped) {
-          misfits = misfits == null ? new Misfits() : misfits;
-          BsonValue value =
-              ImageDecoder.readNullable(field.shape, new ByteSource(in.array(), fieldStart));
-          misfits.fit(slot(field.target), new BsonDocument(field.name, value));
-        }
       }
       if (ImageDecoder.isPresent(from)) {
         BsonValue value = ImageDecoder.read(field.shape, from);
@@ -195,6 +214,10 @@ public final class RowPlan {
           misfits.add(field.name, value);
         }
       }
+    }
+    if (notes.takeInexact()
+        || (copying == Copying.WITHOUT_MISFITS && in.array()[in.position()] != 0)) {
+      return -1;
     }
     for (int index : blank) {
       block.columns[index].putBlank();
@@ -218,7 +241,8 @@ public final class RowPlan {
   private long appendFitted(
       BsonDocument decoded, String capturesExtra, Misfits misfits, Block block) {
     BsonDocument captures = ExtendedJson.readExtra(capturesExtra);
-    BsonValue document = captures.isEmpty() ? decoded : ExtendedJson.overlay(decoded, captures);
+    BsonDocument document =
+        captures.isEmpty() ? decoded : ExtendedJson.overlay(decoded, captures).asDocument();
     long bytes = 0;
     for (int index : fitted) {
       BsonValue cell = misfits.fit(slot(index), document);
@@ -228,9 +252,11 @@ public final class RowPlan {
     misfits.count(captures, misfitCounter);
     for (int index : extra) {
       String text =
-          misfits.values().isEmpty()
-              ? capturesExtra
-              : ExtendedJson.addToExtra(capturesExtra, misfits.values());
+          misfits.addTo(
+              capturesExtra,
+              captures,
+              fittedSlots,
+              slot -> slot.path().in(shape).map(new TypeMapping(layout.dates().zone())::typeOf));
       block.columns[index].put(
           slot(index).fitter().fit(slot(index).type(), new BsonString(text)).cell());
       bytes += text.length() - capturesExtra.length();

@@ -9,6 +9,7 @@ import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.Threads;
+import io.millrace.schemas.MillraceException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
@@ -118,7 +119,12 @@ final class Inserter implements AutoCloseable {
             if (hasChanged(layout)) {
               throw layout.table().destination().replaced();
             }
-            throw new IOException(layout.table().storage() + why(error), error);
+            Table table = layout.table();
+            // A migration gives up, which frees its disk and lets other tables have their turn.
+            if (error.isLasting() && table.storage().equals(table.destination().migration())) {
+              throw new MillraceException("The new table" + why(error) + ".");
+            }
+            throw new IOException(table.storage() + why(error), error);
           }
         });
   }

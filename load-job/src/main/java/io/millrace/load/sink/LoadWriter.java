@@ -1,6 +1,7 @@
 package io.millrace.load.sink;
 
 import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.row.RowPlan;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.flink.TaskResources;
@@ -43,7 +44,13 @@ final class LoadWriter implements SinkWriter<RoutedRecord> {
     var subjects = new Subjects(control, new Registry(pipeline.kafka()), resources.retrier());
     loader =
         new RecordLoader(
-            pipeline, clickHouse, control, subjects, resources.reporter(), parallelism);
+            pipeline,
+            clickHouse,
+            control,
+            subjects,
+            resources.reporter(),
+            parallelism,
+            RowPlan.Copying.ALL);
     deadLetters = new DeadLetters(pipeline.name(), control.brokers());
     timers = context.getProcessingTimeService();
     long age = pipeline.sink().batch().maxAge().toMillis();

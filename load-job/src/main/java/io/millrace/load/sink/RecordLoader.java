@@ -3,7 +3,7 @@ package io.millrace.load.sink;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.column.Dates;
 import io.millrace.load.row.Event;
-import io.millrace.load.table.Table;
+import io.millrace.load.row.RowPlan;
 import io.millrace.load.table.TableManager;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
@@ -47,6 +47,7 @@ public final class RecordLoader implements AutoCloseable {
   private final Subjects subjects;
   private final StatusReporter reporter;
   private final Inserter inserter;
+  private final RowPlan.Copying copying;
   private final long maxOpenBytes;
   private final Map<Incarnation, TableWriter> writers = new LinkedHashMap<>();
   private final IdentityHashMap<PartitionRoute, PartitionWriter> partitionWriters =
@@ -64,7 +65,9 @@ public final class RecordLoader implements AutoCloseable {
       ControlTopic control,
       Subjects subjects,
       StatusReporter reporter,
-      int sharers) {
+      int sharers,
+      RowPlan.Copying copying) {
+    this.copying = copying;
     this.pipeline = pipeline;
     this.clickHouse = clickHouse;
     this.control = control;
@@ -103,6 +106,13 @@ public final class RecordLoader implements AutoCloseable {
     inserter.awaitAll();
   }
 
+  /** Has the next records look at their tables again. Call it after {@link #flush}. */
+  public void forgetTables() {
+    writers.clear();
+    partitionWriters.clear();
+    lastWriter = null;
+  }
+
   public long storedRows() {
     return inserter.storedRows();
   }
@@ -124,13 +134,13 @@ public final class RecordLoader implements AutoCloseable {
         new Incarnation(target.storage(), target.token()),
         unused ->
             new TableWriter(
-                it -> evolve(target, it), inserter, pipeline.sink().batch(), range, shape));
-  }
-
-  private Table evolve(TableTarget target, Shape.Document shape) {
-    TableManager tables = new TableManager(pipeline.job(), clickHouse);
-    return clickHouse.retry(
-        () -> tables.evolve(target.destination(), target.storage(), target.token(), shape));
+                clickHouse,
+                new TableManager(pipeline.job(), clickHouse),
+                inserter,
+                target,
+                pipeline.sink().batch(),
+                range,
+                shape));
   }
 
   @Override
@@ -223,7 +233,9 @@ public final class RecordLoader implements AutoCloseable {
       TableWriter.RowWriter[] open =
           route.targets().stream()
               .map(
-                  target -> tableWriter(target, shape).rowWriter(topic.namespace(), shape, metrics))
+                  target ->
+                      tableWriter(target, shape)
+                          .rowWriter(topic.namespace(), shape, metrics, copying))
               .toArray(TableWriter.RowWriter[]::new);
       // A topic moves from schema to schema, so plans for the old ones need not pile up.
       if (rowWriters.size() >= MAX_SCHEMAS) {

@@ -1,25 +1,33 @@
 package io.millrace.load.sink;
 
+import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.column.Dates;
 import io.millrace.load.row.Event;
 import io.millrace.load.row.Layout;
+import io.millrace.load.row.Outgrown;
 import io.millrace.load.row.RowPlan;
 import io.millrace.load.table.DeleteMarkers;
+import io.millrace.load.table.IdKind;
 import io.millrace.load.table.Table;
+import io.millrace.load.table.TableManager;
 import io.millrace.runtime.config.SinkSettings;
 import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.schemas.event.Op;
 import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Batches the rows of one table, from any number of collections. Not thread-safe. */
 final class TableWriter {
-  private final Function<Shape.Document, Table> evolve;
+  private final ClickHouse clickHouse;
+  private final TableManager tables;
+  private final TableTarget target;
+  private final Set<String> refused = new HashSet<>();
   private final Inserter inserter;
 
   private final Dates dates;
@@ -30,14 +38,17 @@ final class TableWriter {
   private @Nullable InsertBatch batch;
   private CompletableFuture<?> lastInsert = CompletableFuture.completedFuture(null);
 
-  /** {@code evolve} makes the table ready for a shape. */
   TableWriter(
-      Function<Shape.Document, Table> evolve,
+      ClickHouse clickHouse,
+      TableManager tables,
       Inserter inserter,
+      TableTarget target,
       SinkSettings.BatchLimits limits,
       Dates dates,
       Shape.Document shape) {
-    this.evolve = evolve;
+    this.clickHouse = clickHouse;
+    this.tables = tables;
+    this.target = target;
     this.inserter = inserter;
     this.limits = limits;
     this.dates = dates;
@@ -47,21 +58,46 @@ final class TableWriter {
 
   /** The writer of one collection's events of one schema. The table is evolved for it first. */
   RowWriter rowWriter(
-      Namespace collection, Shape.Document shape, StatusReporter.CollectionMetrics metrics) {
+      Namespace collection,
+      Shape.Document shape,
+      StatusReporter.CollectionMetrics metrics,
+      RowPlan.Copying copying) {
     if (!shape.fields().isEmpty() && !shapes.contains(shape)) {
-      Layout ready = readyFor(shape);
-      if (!ready.slots().equals(layout.slots())) {
-        send();
-        layout = ready;
-        movingRows = layout.table().hasMovingRows();
-      }
+      use(readyFor(shape));
     }
-    return new RowWriter(collection, shape, metrics);
+    return new RowWriter(collection, shape, metrics, copying);
+  }
+
+  /** A batch has one list of columns. Its rows are good for the next layout if that stays. */
+  private void use(Layout next) {
+    if (!next.slots().equals(layout.slots())) {
+      send();
+    }
+    layout = next;
+    movingRows = next.table().hasMovingRows();
+  }
+
+  /** Changes the table for one document. A column that is asked for twice cannot be changed. */
+  private void widen(Outgrown outgrown, IdKind id, Set<String> asked) {
+    if (!asked.add(outgrown.column) && !refused.add(outgrown.column)) {
+      throw new IllegalStateException(
+          target.storage() + " does not take a change of " + outgrown.column);
+    }
+    Table table = layout.table();
+    use(
+        Layout.of(
+            clickHouse.retry(() -> tables.widen(table, outgrown.document, id)),
+            shapes,
+            dates,
+            refused));
   }
 
   private Layout readyFor(Shape.Document shape) {
     shapes.add(shape);
-    return Layout.of(evolve.apply(shape), shapes, dates);
+    Table table =
+        clickHouse.retry(
+            () -> tables.evolve(target.destination(), target.storage(), target.token(), shape));
+    return Layout.of(table, shapes, dates, refused);
   }
 
   long openBytes() {
@@ -93,6 +129,7 @@ final class TableWriter {
     private final boolean history = layout.table().options().history();
     private final boolean appliesDeletes = layout.table().appliesDeletes();
     private Layout plannedFor = layout;
+    private final RowPlan.Copying copying;
     private RowPlan plan;
 
     /** Only the batch's token is held here, so that a quiet writer keeps no stored batch alive. */
@@ -101,11 +138,15 @@ final class TableWriter {
     private InsertBatch.Share share = new InsertBatch.Share();
 
     private RowWriter(
-        Namespace collection, Shape.Document shape, StatusReporter.CollectionMetrics metrics) {
+        Namespace collection,
+        Shape.Document shape,
+        StatusReporter.CollectionMetrics metrics,
+        RowPlan.Copying copying) {
+      this.copying = copying;
       this.collection = collection;
       this.shape = shape;
       this.metrics = metrics;
-      plan = new RowPlan(layout, shape, collection, metrics::misfit);
+      plan = new RowPlan(layout, shape, collection, metrics::misfit, copying);
     }
 
     /**
@@ -121,12 +162,23 @@ final class TableWriter {
      *
      * @return the bytes that the batch grew by, or -1 if the event is not of this schema
      */
-    @SuppressWarnings("ReferenceEquality") // A layout is replaced as a whole, and slow to compare.
     long write(Event event) {
+      for (Set<String> asked = null; ; ) {
+        try {
+          return append(event);
+        } catch (Outgrown outgrown) {
+          asked = asked == null ? new HashSet<>() : asked;
+          widen(outgrown, IdKind.of(event.documentKey()), asked);
+        }
+      }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A layout is replaced as a whole, and slow to compare.
+    private long append(Event event) {
 
       if (plannedFor != layout) {
         plannedFor = layout;
-        plan = new RowPlan(layout, shape, collection, metrics::misfit);
+        plan = new RowPlan(layout, shape, collection, metrics::misfit, copying);
       }
       long before = openBytes();
       InsertBatch open = batch == null ? new InsertBatch(layout) : batch;

@@ -8,7 +8,7 @@ import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.monitor.Horizons;
 import io.millrace.load.monitor.TombstoneHorizon;
-import io.millrace.load.repair.RekeyScheduler;
+import io.millrace.load.repair.MigrationScheduler;
 import io.millrace.load.repair.Sweep;
 import io.millrace.load.route.Destination;
 import io.millrace.load.route.Routing;
@@ -58,6 +58,10 @@ final class TopicDiscovery implements AutoCloseable {
 
   private static final String ABOUT = "table";
 
+  /** The failure of a table that is being copied, which is over as soon as the copy is. */
+  private static final String COPYING =
+      " is being copied to a table with other types or keys. Its changes wait until that ends.";
+
   /**
    * What a look found.
    *
@@ -78,7 +82,7 @@ final class TopicDiscovery implements AutoCloseable {
   private final Clock clock;
   private final Routing routing;
   private final TableProvisioner provisioner;
-  private final RekeyScheduler rekeys;
+  private final MigrationScheduler migrations;
   private final Timer verification = Timer.expired(Duration.ofSeconds(2));
   private final Map<TableName, Provisioned> provisioned = new HashMap<>();
   private final Map<TableName, TableFailure> failures = new HashMap<>();
@@ -91,6 +95,7 @@ final class TopicDiscovery implements AutoCloseable {
   private boolean changed;
   private boolean settled;
   private long verifiedAtStart;
+
   private volatile Optional<String> problem = Optional.empty();
 
   TopicDiscovery(
@@ -109,13 +114,14 @@ final class TopicDiscovery implements AutoCloseable {
     this.reporter = reporter;
     this.clock = clock;
     routing = new Routing(pipeline);
-    TableManager manager = new TableManager(pipeline.job(), clickHouse);
-    provisioner = new TableProvisioner(clickHouse, manager, subjects, control);
-    rekeys = new RekeyScheduler(clickHouse, manager);
+    provisioner =
+        new TableProvisioner(
+            clickHouse, new TableManager(pipeline.job(), clickHouse), subjects, control);
+    migrations = new MigrationScheduler(pipeline, clickHouse, control, subjects, reporter, clock);
   }
 
   Optional<String> problem() {
-    return problem;
+    return problem.or(migrations::problem);
   }
 
   /** {@code starts} has changed if a reader has restarted, perhaps because a table has. */
@@ -142,12 +148,16 @@ final class TopicDiscovery implements AutoCloseable {
       followServer();
       forgetChanged();
     }
+
     tables.forEach(
         (destination, collections) -> {
           Provisioned known = provisioned.get(destination.name());
           List<TopicEntry> entries =
               collections.stream().map(it -> requireNonNull(topics.get(it))).toList();
-          if ((known == null || !known.topics.equals(entries)) && !limit.isExpired()) {
+          if (known != null && known.topics.equals(entries)) {
+            migrations.consider(known.table, entries, false);
+
+          } else if (!limit.isExpired() && !migrations.isCopying(destination.name())) {
             provision(destination, entries);
           }
         });
@@ -199,6 +209,10 @@ final class TopicDiscovery implements AutoCloseable {
           provisioned.keySet().stream().map(TableName::database).collect(toSet());
       Map<TableName, String> before = revisions;
       revisions = clickHouse.retry(() -> new TableCatalog(clickHouse).revisions(databases));
+      provisioned.values().stream()
+          .map(Provisioned::table)
+          .filter(table -> revisions.containsKey(table.destination().migration()))
+          .forEach(migrations::dropLeftover);
       Predicate<TableName> same =
           name -> before.containsKey(name) && before.get(name).equals(revisions.get(name));
       changed |=
@@ -215,7 +229,9 @@ final class TopicDiscovery implements AutoCloseable {
     List<Shape.Document> shapes = subjects.latestShapes(entries);
     TableFailure last = failures.get(name);
     long now = clock.millis();
-    if (last != null && !rekeys.hasEnded(name) && !last.isWorthRetrying(entries, shapes, now)) {
+    if (last != null
+        && !last.reason().endsWith(COPYING)
+        && !last.isWorthRetrying(entries, shapes, now)) {
       return;
     }
     // Otherwise the table would be frozen with no columns.
@@ -226,7 +242,11 @@ final class TopicDiscovery implements AutoCloseable {
       return;
     }
     try {
-      Table table = rekeys.open(name, () -> provisioner.provision(destination, entries));
+      Table table = provisioner.provision(destination, entries);
+      migrations.consider(table, entries, true);
+      if (migrations.isCopying(name)) {
+        throw new MillraceException(name + COPYING);
+      }
       provisioned.put(name, new Provisioned(table, entries));
       failures.remove(name);
       entries.forEach(topic -> reporter.of(topic.namespace()).clear(ABOUT));
@@ -306,6 +326,6 @@ final class TopicDiscovery implements AutoCloseable {
 
   @Override
   public void close() {
-    rekeys.close();
+    migrations.close();
   }
 }

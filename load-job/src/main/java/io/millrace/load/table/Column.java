@@ -20,6 +20,11 @@ public record Column(String name, String sqlType, String defaultKind, boolean in
     return ColumnType.parse(sqlType);
   }
 
+  /** It keeps the server's own spelling of a type that stays. */
+  public Column withType(ColumnType type) {
+    return type.equals(type()) ? this : new Column(name, type.sql(), defaultKind, inKey);
+  }
+
   public boolean hasDefault() {
     return defaultKind.equals("DEFAULT");
   }
@@ -27,6 +32,10 @@ public record Column(String name, String sqlType, String defaultKind, boolean in
   /** Whether an insert can give it a value that is stored. */
   public boolean isInsertable() {
     return defaultKind.isEmpty() || hasDefault();
+  }
+
+  public boolean isStored() {
+    return isInsertable() || defaultKind.equals("MATERIALIZED");
   }
 
   public String sql() {

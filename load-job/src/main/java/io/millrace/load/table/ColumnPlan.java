@@ -2,15 +2,24 @@ package io.millrace.load.table;
 
 import io.millrace.load.column.ColumnType;
 import io.millrace.load.column.TypeMapping;
+import io.millrace.load.column.Widening;
 import io.millrace.runtime.config.Route;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.names.Names;
 import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;
+import io.millrace.schemas.types.ShapeInference;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.bson.BsonDocument;
+import org.bson.BsonValue;
 
 /** Decides which columns a table needs for its collections' shapes. */
 public record ColumnPlan(TypeMapping types, Route.Options options) {
@@ -37,7 +46,13 @@ public record ColumnPlan(TypeMapping types, Route.Options options) {
   public List<Column> grow(List<Column> columns, Collection<Shape.Document> shapes) {
     Growth growth = new Growth(columns);
     for (Shape.Document shape : shapes) {
-      shape.fields().keySet().forEach(field -> growth.grow(Names.column(field), shape));
+      shape
+          .fields()
+          .keySet()
+          .forEach(
+              field ->
+                  growth.grow(
+                      field.equals(Names.ID) ? IdColumn.FIELDS : Names.column(field), shape));
       options.columns().keySet().forEach(column -> growth.grow(column, shape));
     }
     options.columns().keySet().forEach(column -> growth.grow(column, Shape.Document.EMPTY));
@@ -47,6 +62,67 @@ public record ColumnPlan(TypeMapping types, Route.Options options) {
     int changedAt = grown.stream().map(Column::name).toList().indexOf(Names.CHANGED_AT);
     grown.addAll(changedAt < 0 ? grown.size() : changedAt, added);
     return List.copyOf(grown);
+  }
+
+  /** The columns, with whatever one document's values add or widen. Its id is among them. */
+  public List<Column> toHold(List<Column> columns, BsonDocument document) {
+    List<Column> grown =
+        document.isDocument(Names.ID)
+            ? grow(columns, List.of(shapeOfId(document.getDocument(Names.ID))))
+            : columns;
+    return grown.stream()
+        .map(
+            column -> {
+              Route.Column declared = options.columns().get(column.name());
+              boolean free =
+                  !column.inKey()
+                      && column.isInsertable()
+                      && (declared == null || declared.type() == null);
+              return free
+                  ? column.withType(
+                      Widening.toHold(
+                          column.type(), FieldPath.of(column.name(), options).in(document)))
+                  : column;
+            })
+        .toList();
+  }
+
+  /** The shape of a document that has only this compound id. Events have it only as their key. */
+  public static Shape.Document shapeOfId(BsonValue id) {
+    ShapeInference inference = new ShapeInference();
+    inference.add(BsonCursor.encode(id.asDocument()));
+    Shape.Document fields = inference.grow(Shape.Document.EMPTY);
+    return fields.fields().isEmpty() ? fields : new Shape.Document(Map.of(Names.ID, fields));
+  }
+
+  /** For a new table. ClickHouse will not widen a column that a key, or this other SQL, reads. */
+  List<Column> withFixedAtWidest(List<Column> columns, Collection<String> otherSql) {
+    Set<String> read = new HashSet<>();
+    Stream.of(
+            options.orderBy().stream(),
+            Stream.ofNullable(options.partitionBy()),
+            Stream.ofNullable(options.ttl()),
+            otherSql.stream())
+        .flatMap(some -> some)
+        .forEach(
+            sql -> {
+              read.add(sql);
+              read.addAll(Sql.columnsIn(sql));
+            });
+    return columns.stream()
+        .map(
+            column -> {
+              Route.Column declared = options.columns().get(column.name());
+              boolean inferred =
+                  column.isInsertable()
+                      && Role.ofName(column.name()) == Role.FIELD
+                      && (declared == null || declared.type() == null)
+                      && column.type().showsMissing();
+              return inferred && read.contains(column.name())
+                  ? column.withType(Widening.widest(column.type()))
+                  : column;
+            })
+        .toList();
   }
 
   private final class Growth {
@@ -72,7 +148,10 @@ public record ColumnPlan(TypeMapping types, Route.Options options) {
         return;
       }
       FieldPath path = FieldPath.of(name, options);
-      Shape shape = path.isId() ? new Shape.Scalar(Kind.STRING) : path.in(document).orElse(null);
+      Shape shape =
+          path.isId() && !name.equals(IdColumn.FIELDS)
+              ? new Shape.Scalar(Kind.STRING)
+              : path.in(document).orElse(null);
       if (shape == null || (old != null && (old.inKey() || !old.isInsertable()))) {
         return;
       }

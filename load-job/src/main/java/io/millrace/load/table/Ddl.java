@@ -14,11 +14,14 @@ import io.millrace.schemas.names.Names;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +60,7 @@ public record Ddl(@Nullable String cluster) {
       @Nullable String usersTtl) {
     Route.Options options = stamp.options();
     List<String> all = new ArrayList<>(elements);
+    all.add(IdColumn.KEY_DEFINITION);
     all.add(
         Sql.name(stamp.guardColumn()) + " UInt8 EPHEMERAL COMMENT " + Sql.text(Json.write(stamp)));
     boolean keyed =
@@ -64,6 +68,7 @@ public record Ddl(@Nullable String cluster) {
     if (keyed) {
       all.add("INDEX millrace_id _id TYPE bloom_filter(0.001) GRANULARITY 1");
     }
+    idIndex(columns, stamp).ifPresent(index -> all.add("INDEX " + index));
     all.add("CONSTRAINT " + stamp.constraint(1) + " CHECK 1");
 
     Map<String, String> byName = new LinkedHashMap<>();
@@ -92,6 +97,12 @@ public record Ddl(@Nullable String cluster) {
         + (byName.isEmpty() ? "" : "\nSETTINGS " + String.join(", ", byName.values()));
   }
 
+  private static Optional<String> idIndex(List<Column> columns, Stamp stamp) {
+    List<String> orderBy = stamp.options().orderBy();
+    return View.idColumn(stamp)
+        .index(View.dateType(columns), orderBy.isEmpty() || orderBy.get(0).equals(Names.ID));
+  }
+
   /** The columns that a table's keys read. */
   static Set<String> keyColumns(Route.Options options, List<Column> columns) {
     return Sql.columnsIn(String.join(", ", sortingKey(options, columns)));
@@ -104,7 +115,8 @@ public record Ddl(@Nullable String cluster) {
         columns.stream()
             .map(Column::name)
             .filter(name -> Role.ofName(name) != Role.FIELD || FieldPath.of(name, options).isId())
-            .collect(toSet());
+            .collect(Collectors.toCollection(HashSet::new));
+    filled.add(IdColumn.KEY);
     String keys =
         Stream.concat(
                 Stream.of("1"),
@@ -131,8 +143,11 @@ public record Ddl(@Nullable String cluster) {
    */
   private static Set<String> sortingKey(Route.Options options, List<Column> columns) {
     Set<String> key = new LinkedHashSet<>();
-    options.orderBy().forEach(term -> key.add(term(term, columns)));
-    key.addAll(List.of(Names.ID, Names.ID_TYPE, Names.SOURCE));
+    for (String term : options.orderBy()) {
+      key.addAll(
+          term.equals(Names.ID) ? List.of(IdColumn.KEY, term) : List.of(term(term, columns)));
+    }
+    key.addAll(List.of(IdColumn.KEY, Names.ID, Names.ID_TYPE, Names.SOURCE));
     if (options.history()) {
       key.add(Names.VERSION);
       return key;
@@ -214,42 +229,14 @@ public record Ddl(@Nullable String cluster) {
     return changes;
   }
 
-  /** The columns that the view of a table shows. */
-  public static List<Column> shown(List<Column> columns, Route.Options options) {
-    return columns.stream()
-        .filter(column -> !column.defaultKind().equals("EPHEMERAL"))
-        .filter(column -> !column.name().equals(Names.DELETED))
-        .filter(column -> options.history() || !column.name().equals(Names.VERSION))
-        .map(column -> Column.of(column.name(), column.sqlType()))
-        .toList();
-  }
-
-  /** A view keeps the types that it was made with, so it is replaced with each change. */
-  public String replaceView(Destination destination, List<Column> columns, Route.Options options) {
-    return "CREATE OR REPLACE VIEW %s%s AS\nSELECT %s\nFROM %s FINAL%s"
+  /** See {@link View#query}. */
+  public String replaceView(
+      Destination destination, List<Column> columns, Stamp stamp, Set<String> retyped) {
+    return "CREATE OR REPLACE VIEW %s%s AS\n%s"
         .formatted(
             Sql.name(destination.name()),
             onCluster(),
-            Sql.names(shown(columns, options).stream().map(Column::name).toList()),
-            Sql.name(destination.storage()),
-            options.history() ? "" : " WHERE _deleted = 0");
-  }
-
-  /** Whether a view's query, as the server prints it, is one that {@link #replaceView} writes. */
-  static boolean isOurView(String query, Destination destination) {
-    int from = Sql.find(query, " FROM ");
-    if (!query.startsWith("SELECT ") || from < 0) {
-      return false;
-    }
-    List<String> selected = Sql.split(query.substring("SELECT ".length(), from));
-    String source = query.substring(from + " FROM ".length());
-    String database = Sql.head(source);
-    String rest = source.substring(database.length()).replaceFirst("^\\.", "");
-    String table = rest.isEmpty() ? "" : Sql.head(rest);
-    return new TableName(Sql.unquote(database), Sql.unquote(table)).equals(destination.storage())
-        && List.of(" FINAL", " FINAL WHERE _deleted = 0").contains(rest.substring(table.length()))
-        && selected.stream().allMatch(it -> Sql.head(it).equals(it))
-        && selected.containsAll(List.of(Names.ID, Names.ID_TYPE, Names.SOURCE, Names.EXTRA));
+            View.query(destination, columns, stamp, retyped));
   }
 
   /** Replaces the stamp, and fails if anyone has changed the table since it was described. */
@@ -257,6 +244,10 @@ public record Ddl(@Nullable String cluster) {
     List<String> changes = nextRevision(table);
     changes.add(
         "COMMENT COLUMN " + Sql.name(stamp.guardColumn()) + " " + Sql.text(Json.write(stamp)));
+    String name = View.idColumn(stamp).indexName();
+    idIndex(table.columns(), stamp)
+        .filter(index -> !table.definition().contains("INDEX " + name + " "))
+        .ifPresent(index -> changes.add("ADD INDEX " + index));
     return alter(table.storage(), String.join(",\n  ", changes));
   }
 
@@ -275,18 +266,6 @@ public record Ddl(@Nullable String cluster) {
   /** Whether an insert was refused because of {@link #pause}. */
   public static boolean isPause(ServerError error) {
     return error.detail().startsWith("Constraint `" + PAUSE + "`");
-  }
-
-  /** With no filter but on the marker, so that nothing is pruned before {@code FINAL}. */
-  public static String copyLiveRows(Table from, TableName to) {
-    String columns =
-        Sql.names(
-            from.columns().stream()
-                .filter(it -> it.isInsertable() || it.defaultKind().equals("MATERIALIZED"))
-                .map(Column::name)
-                .toList());
-    return "INSERT INTO %1$s (%2$s) SELECT %2$s FROM %3$s FINAL WHERE _deleted = 0 SETTINGS insert_allow_materialized_columns = 1, insert_deduplicate = 0"
-        .formatted(Sql.name(to), columns, Sql.name(from.storage()));
   }
 
   /** Waits until this replica has the rows that the others have acknowledged. */

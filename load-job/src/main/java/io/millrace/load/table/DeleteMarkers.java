@@ -40,15 +40,17 @@ public record DeleteMarkers(Table table) {
                       identity.add(asText(column));
                       parts.add(part);
                     }));
+    List<String> ids = changes.stream().map(change -> change.key().id()).toList();
     String latestUnderEachKey =
-        "SELECT %s, %s, %s FROM %s WHERE %s IN (SELECT arrayJoin(%s)) ORDER BY %s DESC, %s DESC LIMIT 1 BY %s"
+        "SELECT %s, %s, %s FROM %s WHERE %s%s IN (SELECT arrayJoin(%s)) ORDER BY %s DESC, %s DESC LIMIT 1 BY %s"
             .formatted(
                 keyColumns(),
                 name(Role.VERSION),
                 name(Role.DELETED),
                 Sql.name(table.storage()),
+                table.sortingKey().startsWith(IdColumn.KEY) ? IdColumn.keyAmong(ids) + " AND " : "",
                 identity.get(identity.size() - 1),
-                array(changes.stream().map(change -> change.key().id()).toList(), "String"),
+                array(ids, "String"),
                 name(Role.VERSION),
                 name(Role.DELETED),
                 table.sortingKey());

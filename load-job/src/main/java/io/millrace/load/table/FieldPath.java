@@ -22,6 +22,9 @@ public record FieldPath(List<String> names) {
   }
 
   public static FieldPath of(String column, Route.Options options) {
+    if (column.equals(IdColumn.FIELDS)) {
+      return dotted(Names.ID);
+    }
     Route.Column declared = options.columns().get(column);
     return declared == null || declared.from() == null ? ofColumn(column) : dotted(declared.from());
   }
@@ -37,6 +40,11 @@ public record FieldPath(List<String> names) {
   /** Whether it is the document's {@code _id}, which an event has only as its key. */
   public boolean isId() {
     return isTopLevel() && root().equals(Names.ID);
+  }
+
+  /** Whether it is the {@code _id} or a field of it. */
+  public boolean isInId() {
+    return root().equals(Names.ID);
   }
 
   /** The shape at the path, if documents have had a value there. */

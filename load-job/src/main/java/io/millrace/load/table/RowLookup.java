@@ -3,6 +3,7 @@ package io.millrace.load.table;
 import io.millrace.runtime.sql.Sql;
 import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.names.Namespace;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param tableId the server's own, which a restore changes; empty where replicas may differ in it
  * @param id an expression for the document's id as text
+ * @param keyed whether its sorting key has {@link IdColumn#KEY}
  * @param replacing whether a record that is loaded again leaves one row
  * @param lasting whether a row stays until a later version replaces it
  */
@@ -20,6 +22,7 @@ public record RowLookup(
     @Nullable String id,
     @Nullable String source,
     @Nullable String version,
+    boolean keyed,
     boolean replacing,
     boolean lasting) {
 
@@ -34,6 +37,7 @@ public record RowLookup(
             .filter(it -> it.sqlType().equals("UInt64"))
             .map(it -> Sql.name(it.name()))
             .orElse(null),
+        table.ids().isPresent(),
         table.isReplacing(),
         !table.isUsersOwn() && !table.hasTtl());
   }
@@ -46,6 +50,7 @@ public record RowLookup(
     }
     return Optional.of(
         "SELECT 1 FROM %s WHERE %s = %s".formatted(Sql.name(storage), id, Sql.text(documentId))
+            + (keyed ? " AND " + IdColumn.keyAmong(List.of(documentId)) : "")
             + (source == null
                 ? ""
                 : " AND toString(%s) = %s".formatted(source, Sql.text(collection.toString())))

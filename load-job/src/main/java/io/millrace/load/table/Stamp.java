@@ -5,7 +5,9 @@ import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.schemas.names.Names;
 import java.util.Collection;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -21,13 +23,16 @@ import org.jspecify.annotations.Nullable;
  *     loaded everything
  * @param generations by collection, that of the newest topic that has been loaded into it
  * @param topics by collection, the topic that had that generation; absent in format 1
+ * @param ids the kinds that its rows have had; absent in format 1, whose tables lack {@link
+ *     IdColumn#KEY}
  */
 public record Stamp(
     String token,
     Route.Options options,
     Map<String, Map<Integer, Long>> filled,
     @Nullable Map<String, Integer> generations,
-    @Nullable Map<String, Log> topics) {
+    @Nullable Map<String, Log> topics,
+    @Nullable Set<IdKind> ids) {
 
   /** A topic's name, and its {@link TopicEntry#logId}. */
   public record Log(String topic, String id) {}
@@ -43,7 +48,8 @@ public record Stamp(
   }
 
   public static Stamp fresh(Route.Options options) {
-    return new Stamp(UUID.randomUUID().toString().substring(0, 8), options, Map.of(), null, null);
+    return new Stamp(
+        UUID.randomUUID().toString().substring(0, 8), options, Map.of(), null, null, Set.of());
   }
 
   int generationOf(TopicEntry topic) {
@@ -70,11 +76,15 @@ public record Stamp(
         logs.put(topic.namespace().toString(), new Log(topic.topic(), topic.logId()));
       }
     }
-    return new Stamp(token, options.withIgnoreDeletes(ignoreDeletes), filled, newest, logs);
+    return new Stamp(token, options.withIgnoreDeletes(ignoreDeletes), filled, newest, logs, ids);
   }
 
   public Stamp filledTo(Map<String, Map<Integer, Long>> positions) {
-    return new Stamp(token, options, positions, generations, topics);
+    return new Stamp(token, options, positions, generations, topics, ids);
+  }
+
+  public Stamp withIds(Set<IdKind> kinds) {
+    return new Stamp(token, options, filled, generations, topics, new TreeSet<>(kinds));
   }
 
   public String guardColumn() {

@@ -1,5 +1,7 @@
 package io.millrace.load.table;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.millrace.load.column.Fitter;
 import io.millrace.load.route.Destination;
 import io.millrace.runtime.config.Route;
@@ -7,7 +9,9 @@ import io.millrace.runtime.sql.Sql;
 import io.millrace.runtime.sql.TableName;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -84,6 +88,20 @@ public record Table(
     return engine.startsWith("Replicated") || engine.startsWith("Shared");
   }
 
+  /** The kinds of id that it has had; nothing if it does not keep count of them. */
+  public Optional<Set<IdKind>> ids() {
+    return Optional.ofNullable(stamp).map(Stamp::ids);
+  }
+
+  /** Whether Millrace chooses a column's type, and so may change it. */
+  public boolean infers(Column column) {
+    Route.Column declared = options().columns().get(column.name());
+    return !isUsersOwn()
+        && roleOf(column) == Role.FIELD
+        && column.isInsertable()
+        && (declared == null || declared.type() == null);
+  }
+
   public boolean hasTtl() {
     return ttl().isPresent();
   }
@@ -91,6 +109,19 @@ public record Table(
   /** Its TTL clause, without that word. */
   public Optional<String> ttl() {
     return clause(engine.substring(0, Sql.find(engine, SETTINGS)), TTL);
+  }
+
+  /** Its columns, indexes, projections and constraints, as the definition has them. */
+  List<String> elements() {
+    return Sql.arguments(definition.substring(Sql.find(definition, "(")));
+  }
+
+  /** What only the user changes: all of its definition but plain columns and Millrace's guards. */
+  public List<String> customizations() {
+    Set<String> plain = columns.stream().map(Column::sql).collect(toSet());
+    return Stream.concat(elements().stream(), Stream.of(engine))
+        .filter(it -> !plain.contains(it) && !it.matches("(?s)(`_|INDEX |CONSTRAINT )millrace_.*"))
+        .toList();
   }
 
   List<String> settings() {

@@ -24,9 +24,9 @@ public final class TableCatalog {
   /**
    * What is there.
    *
-   * @param view the columns of the view; none if there is no view
+   * @param view with no columns if there is none
    */
-  public record Found(Optional<Table> table, List<Column> view) {}
+  public record Found(Optional<Table> table, View view) {}
 
   /** A routed name is a view that the user has made or edited. */
   public static final class UsersView extends MillraceException {
@@ -77,10 +77,10 @@ public final class TableCatalog {
     Entry rows = entries.get(storage.table());
     if (routed != null && routed.text("engine").endsWith("MergeTree")) {
       Entry own = new Entry(routed.table, routed.columns, null);
-      return new Found(Optional.of(own.as(destination, name)), List.of());
+      return new Found(Optional.of(own.as(destination, name)), View.NONE);
     }
     boolean view = routed != null && routed.text("engine").equals("View");
-    if (routed != null && view && !Ddl.isOurView(routed.text("as_select"), destination)) {
+    if (routed != null && view && !View.isOurs(routed.text("as_select"), destination)) {
       throw new UsersView(name);
     }
     if (routed != null && !view) {
@@ -95,7 +95,9 @@ public final class TableCatalog {
     }
     return new Found(
         Optional.ofNullable(rows).map(entry -> entry.as(destination, storage)),
-        routed == null ? List.of() : routed.columns);
+        routed == null
+            ? View.NONE
+            : new View(routed.columns, routed.text("as_select").contains(IdColumn.DECODE + "(")));
   }
 
   /** Describes the table that rows are inserted into: the user's own, the view's, or a replay's. */
@@ -104,7 +106,7 @@ public final class TableCatalog {
       return describe(destination);
     }
     Entry entry = read(storage.database(), List.of(storage.table())).get(storage.table());
-    return new Found(Optional.ofNullable(entry).map(it -> it.as(destination, storage)), List.of());
+    return new Found(Optional.ofNullable(entry).map(it -> it.as(destination, storage)), View.NONE);
   }
 
   /** The table that rows are inserted into. It waits for an answer. */
@@ -188,7 +190,7 @@ public final class TableCatalog {
       String comment = row.path("comment").asText();
       if (name.startsWith(Names.GUARD_PREFIX) && comment.startsWith("{")) {
         stamp = Json.read(comment, Stamp.class);
-      } else {
+      } else if (!name.equals(IdColumn.KEY)) {
         columns.add(
             new Column(
                 name,

@@ -1,6 +1,7 @@
 package io.millrace.load.table;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ServerError;
@@ -21,6 +22,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import org.bson.BsonDocument;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -77,11 +81,12 @@ public final class TableManager {
       Pipeline pipeline, Destination destination, Collection<Shape.Document> shapes) {
     Ddl ddl = new Ddl(pipeline.sink().cluster());
     ColumnPlan plan = new ColumnPlan(new TypeMapping(pipeline.job().zone()), destination.options());
-    List<Column> columns = plan.grow(plan.first(), shapes);
+    List<Column> columns = plan.withFixedAtWidest(plan.grow(plan.first(), shapes), List.of());
+    Stamp stamp = Stamp.fresh(destination.options());
     return List.of(
         ddl.createDatabase(destination.name()),
-        ddl.createTable(destination.storage(), columns, Stamp.fresh(destination.options())),
-        ddl.replaceView(destination, columns, destination.options()));
+        ddl.createTable(destination.storage(), columns, stamp),
+        ddl.replaceView(destination, columns, stamp, Set.of()));
   }
 
   /** The statements that would make an existing table ready for these shapes; often none. */
@@ -109,14 +114,14 @@ public final class TableManager {
             .orElseThrow(() -> new IllegalStateException(destination.name() + " has gone"));
     TableChecks.requireUsable(table);
     TableChecks.require(TableChecks.prunedBeforeFinal(table, clickHouse));
-    return settle(found, shapes);
+    return settle(found, it -> wanted(it, shapes));
   }
 
   /** Makes an empty table with no view. */
   public void create(
       Destination destination, TableName storage, Collection<Shape.Document> shapes) {
     ColumnPlan plan = new ColumnPlan(types, destination.options());
-    List<Column> columns = plan.grow(plan.first(), shapes);
+    List<Column> columns = plan.withFixedAtWidest(plan.grow(plan.first(), shapes), List.of());
     create(
         destination,
         columns,
@@ -125,16 +130,78 @@ public final class TableManager {
 
   /** Makes an empty copy of a table for a replay to fill, under the file's present options. */
   public void createLike(Table old, TableName storage, Collection<Shape.Document> shapes) {
-    RebuildDefinition remake = new RebuildDefinition(old, types, frozen);
-    List<Column> columns = remake.columns(shapes);
-    Stamp stamp = Stamp.fresh(old.destination().options());
-    create(old.destination(), columns, remake.statement(ddl, storage, columns, stamp));
+    createLike(old, storage, columnsLike(old, shapes), Stamp.fresh(old.destination().options()));
   }
 
-  /** Makes an empty copy of a table that differs only in having today's sorting key. */
-  public void createWithTodaysKey(Table old, TableName storage) {
-    RebuildDefinition remake = new RebuildDefinition(old, types, frozen);
-    clickHouse.execute(remake.statement(ddl, storage, old.columns(), requireNonNull(old.stamp())));
+  /** Makes an empty copy of a table with these columns and this stamp. */
+  public void createLike(Table old, TableName storage, List<Column> columns, Stamp stamp) {
+    create(
+        old.destination(),
+        columns,
+        new RebuildDefinition(old, types, frozen).statement(ddl, storage, columns, stamp));
+  }
+
+  /** The columns of a table that is to take this one's place, before values have widened them. */
+  public List<Column> columnsLike(Table old, Collection<Shape.Document> shapes) {
+    return new RebuildDefinition(old, types, frozen).columns(shapes);
+  }
+
+  public ColumnPlan planOf(Table table) {
+    return new ColumnPlan(types, table.options());
+  }
+
+  /** Why one of Millrace's tables has to be filled again, if it has. */
+  public Optional<String> migrationNeeded(Table table, Collection<Shape.Document> shapes) {
+    if (table.isUsersOwn()) {
+      return Optional.empty();
+    }
+    List<String> outgrown = new RebuildDefinition(table, types, frozen).outgrown(shapes);
+    return table.ids().isEmpty()
+        ? Optional.of("it has the layout of format 1")
+        : Optional.of("the type of " + String.join(", ", outgrown) + " has changed")
+            .filter(unused -> !outgrown.isEmpty());
+  }
+
+  /** Throws if a materialized view of the live table cannot take the next one's types. */
+  public void requireViewsTake(Table live, Table next) {
+    new DependentViews(clickHouse)
+        .brokenBy(live.storage(), next.storage())
+        .ifPresent(
+            why -> {
+              throw new MillraceException(why);
+            });
+  }
+
+  /**
+   * Makes the view safe for the moment between an exchange and its own replacement.
+   *
+   * @throws MillraceException if a materialized view cannot take the next table's types
+   */
+  public void prepareExchange(Table live, Table next) {
+    requireViewsTake(live, next);
+    Set<String> retyped =
+        live.columns().stream()
+            .filter(
+                column ->
+                    next.columns().stream()
+                        .anyMatch(
+                            it ->
+                                it.name().equals(column.name())
+                                    && !outline(it).equals(outline(column))))
+            .map(Column::name)
+            .filter(name -> !name.equals(IdColumn.FIELDS))
+            .collect(toSet());
+    if (!retyped.isEmpty() && !live.isUsersOwn()) {
+
+      clickHouse.execute(
+          ddl.replaceView(
+              live.destination(), live.columns(), requireNonNull(live.stamp()), retyped));
+    }
+  }
+
+  /** The same for types that cast to each other. */
+  private static String outline(Column column) {
+    return column.type().wire().replaceAll("Nullable|Decimal\\([^)]*|'[^']*'|[()]", "");
   }
 
   private void create(Destination destination, List<Column> columns, String statement) {
@@ -236,30 +303,57 @@ public final class TableManager {
    */
   public Table evolve(
       Destination destination, TableName storage, String token, Shape.Document shape) {
+    return change(destination, storage, token, table -> wanted(table, List.of(shape)));
+  }
+
+  /** Makes it ready for one document's values and its kind of id, which no shape tells of. */
+  public Table widen(Table table, BsonDocument document, IdKind id) {
+    Table now =
+        change(
+            table.destination(),
+            table.storage(),
+            table.token(),
+            it -> planOf(it).toHold(it.columns(), document));
+    Set<IdKind> ids = new TreeSet<>(now.ids().orElse(Set.of(id)));
+    if (!ids.add(id)) {
+      return now;
+    }
+    restamp(now, requireNonNull(now.stamp()).withIds(ids));
+    return change(table.destination(), table.storage(), table.token(), Table::columns);
+  }
+
+  private Table change(
+      Destination destination,
+      TableName storage,
+      String token,
+      Function<Table, List<Column>> wanted) {
     TableCatalog.Found found = catalog.describe(destination, storage);
     if (found.table().filter(table -> table.token().equals(token)).isEmpty()) {
       throw destination.replaced();
     }
-    Table table = settle(found, List.of(shape));
+    Table table = settle(found, wanted);
     if (!table.token().equals(token)) {
       throw destination.replaced();
     }
     return table;
   }
 
-  private Table settle(TableCatalog.Found first, Collection<Shape.Document> shapes) {
+  private Table settle(TableCatalog.Found first, Function<Table, List<Column>> wanted) {
     TableCatalog.Found found = first;
     Set<String> refused = new HashSet<>();
     boolean singly = false;
     while (true) {
       Table table = found.table().orElseThrow(first.table().orElseThrow().destination()::replaced);
       TablePlan plan =
-          TablePlan.between(found, wanted(table, shapes), refused, singly ? 1 : Long.MAX_VALUE);
+          TablePlan.between(found, wanted.apply(table), refused, singly ? 1 : Long.MAX_VALUE);
       List<String> changing = plan.changing();
       if (changing.isEmpty() && !plan.replacesView()) {
         return table;
       }
-      Optional<ServerError> error = applyFirst(plan, table);
+      Optional<String> error =
+          new DependentViews(clickHouse)
+              .brokenBy(table.storage(), plan.widened(table))
+              .or(() -> applyFirst(plan, table).map(ServerError::detail));
       TableCatalog.Found before = found;
       found = catalog.describe(table.destination(), table.storage());
       if (!found.equals(before)) {
@@ -267,16 +361,16 @@ public final class TableManager {
         continue;
       }
       // A replica can refuse a stale revision before it shows the new one.
-      if (error.isEmpty() || error.get().detail().contains("constraint `millrace_")) {
+      if (error.isEmpty() || error.get().contains("constraint `millrace_")) {
         throw new IllegalStateException(table.storage() + " does not show its change yet");
       }
       if (changing.size() == 1) {
         refused.addAll(changing);
         LOG.warn(
-            "ClickHouse will not change the column {} of {}, so what it cannot hold goes to _extra until a replay: {}",
+            "The column {} of {} cannot be changed, so what it cannot hold goes to _extra until a replay: {}",
             changing.get(0),
             table.destination().name(),
-            error.get().detail());
+            error.get());
       }
       singly = true;
     }

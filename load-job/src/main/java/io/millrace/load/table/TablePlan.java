@@ -1,7 +1,10 @@
 package io.millrace.load.table;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -36,7 +39,14 @@ record TablePlan(List<Column> columns, List<String> changing, boolean replacesVi
             .toList();
     boolean hasView = table.storage().equals(table.destination().storage());
     return new TablePlan(
-        columns, changing, hasView && !found.view().equals(Ddl.shown(columns, table.options())));
+        columns, changing, hasView && !found.view().shows(columns, requireNonNull(table.stamp())));
+  }
+
+  /** Those of the changing columns that the table already has. */
+  List<Column> widened(Table table) {
+    Set<String> names = new HashSet<>(table.columns().stream().map(Column::name).toList());
+    names.retainAll(Set.copyOf(changing));
+    return columns.stream().filter(it -> names.contains(it.name())).toList();
   }
 
   /** In order. The view's follows the table's. */
@@ -46,7 +56,8 @@ record TablePlan(List<Column> columns, List<String> changing, boolean replacesVi
       statements.add(ddl.alter(table, columns));
     }
     if (replacesView) {
-      statements.add(ddl.replaceView(table.destination(), columns, table.options()));
+      statements.add(
+          ddl.replaceView(table.destination(), columns, requireNonNull(table.stamp()), Set.of()));
     }
     return statements;
   }

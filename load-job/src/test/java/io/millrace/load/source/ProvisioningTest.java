@@ -17,6 +17,7 @@ import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -28,7 +29,7 @@ class ProvisioningTest {
 
   private static TopicReady ready(int generation, String token, String engine, long startedAt) {
     Destination name = new Destination(new TableName("d", "a"), Route.Options.DEFAULT);
-    Stamp stamp = new Stamp(token, Route.Options.DEFAULT, Map.of(), null, null);
+    Stamp stamp = new Stamp(token, Route.Options.DEFAULT, Map.of(), null, null, Set.of());
     return TopicReady.of(
         topic(generation),
         List.of(new Table(name, name.storage(), "id", stamp, List.of(), engine, "", "", "")),

@@ -38,7 +38,7 @@ class DdlTest {
     assertThat(statements.get(1))
         .startsWith("CREATE TABLE IF NOT EXISTS `ods`.`orders__rows` ON CLUSTER `main` (")
         .endsWith(
-            ") ENGINE = ReplicatedReplacingMergeTree(_version, _deleted)\nORDER BY (_id, _id_type, _source)");
+            ") ENGINE = ReplicatedReplacingMergeTree(_version, _deleted)\nORDER BY (_millrace_id, _id, _id_type, _source)");
     assertThat(statements.get(2))
         .isEqualTo(
             """
@@ -82,7 +82,8 @@ class DdlTest {
                     "",
                     ", order-by: [\"it's `a`\", day], partition-by: '(day, f(x, 2))', columns: {day: {type: Date}}")
                 .get(1))
-        .contains("ORDER BY (`it's \\`a\\``, `day`, _id, _id_type, _source, f(x, 2))\n");
+        .contains(
+            "ORDER BY (`it's \\`a\\``, `day`, _millrace_id, _id, _id_type, _source, f(x, 2))\n");
   }
 
   @ParameterizedTest
@@ -98,7 +99,7 @@ class DdlTest {
     String options =
         ", partition-by: '%s', columns: {at: {type: Date}, meta: {type: Tuple(at Date)}}";
     assertThat(definition("", options.formatted(partition)).get(1))
-        .contains("ORDER BY (_id, _id_type, _source, " + key + ")\n");
+        .contains("ORDER BY (_millrace_id, _id, _id_type, _source, " + key + ")\n");
   }
 
   @ParameterizedTest
@@ -116,7 +117,7 @@ class DdlTest {
       })
   void onlyTheViewThatLoadWritesIsOurs(String query, boolean ours) {
     assertThat(
-            Ddl.isOurView(query, new Destination(new TableName("ods", "a"), Route.Options.DEFAULT)))
+            View.isOurs(query, new Destination(new TableName("ods", "a"), Route.Options.DEFAULT)))
         .isEqualTo(ours);
   }
 

@@ -30,10 +30,10 @@ class TablePlanTest {
   }
 
   private static TableCatalog.Found found(TableName storage, String table, String view) {
-    Stamp stamp = new Stamp("t", Route.Options.DEFAULT, Map.of(), null, null);
+    Stamp stamp = new Stamp("t", Route.Options.DEFAULT, Map.of(), null, null, Set.of());
     return new TableCatalog.Found(
         Optional.of(new Table(ORDERS, storage, "id", stamp, columns(table), "", "", "", "")),
-        columns(view));
+        new View(columns(view), false));
   }
 
   @ParameterizedTest

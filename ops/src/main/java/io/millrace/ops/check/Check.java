@@ -34,6 +34,7 @@ public record Check(
     } catch (MillraceException e) {
       findings.add(Finding.failed("Collections", Failures.describe(e), ""));
     }
+    previews.ifPresent(it -> findings.addAll(it.mixedFields()));
     if (pipeline.sinkSection() != null) {
       findings.addAll(
           LoadChecks.run(pipeline, previews.map(Previews::collections).orElse(Set.of())));

@@ -5,13 +5,13 @@ import static java.util.stream.Collectors.joining;
 import io.millrace.runtime.config.KafkaSettings;
 import io.millrace.schemas.event.EventSchema;
 import io.millrace.schemas.names.Namespace;
-import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import org.apache.flink.formats.avro.typeutils.AvroSchemaConverter;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -23,9 +23,11 @@ final class FlinkSql {
 
   private FlinkSql() {}
 
-  static String ddl(KafkaSettings kafka, Namespace collection, String topic, Shape.Document shape) {
+  static String ddl(KafkaSettings kafka, Namespace collection, String topic, String schema) {
     FlinkSql sql = new FlinkSql();
-    Shape.Document readable = sql.readableFields(shape, "");
+    Shape.Document readable =
+        sql.readableFields(
+            EventSchema.shapeOf(schema).orElseThrow(), "", EventSchema.withEarlierTypes(schema));
     RowType event =
         (RowType)
             AvroSchemaConverter.convertToDataType(EventSchema.of(readable).toString())
@@ -53,7 +55,7 @@ final class FlinkSql {
     StringBuilder notes = new StringBuilder();
     for (String field : leftOut) {
       notes.append(
-          "-- Left out: %s, whose integers became decimals. Flink SQL has no type for both.\n"
+          "-- Left out: %s, which has had another type. Flink SQL has no type for both.\n"
               .formatted(field.replaceAll("\\R", " ")));
     }
     // Their values may be secrets.
@@ -109,30 +111,33 @@ final class FlinkSql {
     return "`" + name.replace("`", "``") + "`";
   }
 
-  private Shape.Document readableFields(Shape.Document document, String prefix) {
+  private Shape.Document readableFields(
+      Shape.Document document, String prefix, Set<String> retyped) {
     Map<String, Shape> fields = new LinkedHashMap<>();
     document
         .fields()
         .forEach(
-            (name, field) -> readable(field, prefix + name).ifPresent(it -> fields.put(name, it)));
+            (name, field) ->
+                readable(field, prefix + name, retyped).ifPresent(it -> fields.put(name, it)));
     return new Shape.Document(fields);
   }
 
-  private Optional<Shape> readable(Shape shape, String path) {
-    if (shape instanceof Shape.Document document) {
-      Shape.Document fields = readableFields(document, path + ".");
-      return fields.fields().isEmpty() ? Optional.empty() : Optional.of(fields);
-    }
-    if (shape instanceof Shape.ArrayOf array) {
-      return readable(array.element(), path).map(Shape.ArrayOf::new);
-    }
-    if (shape instanceof Shape.MapOf map) {
-      return readable(map.value(), path + ".*").map(Shape.MapOf::new);
-    }
-    if (((Shape.Scalar) shape).kind() == Kind.DECIMAL_ONCE_INTEGER) {
+  private Optional<Shape> readable(Shape shape, String path, Set<String> retyped) {
+    if (retyped.contains(path)) {
       leftOut.add(path);
       return Optional.empty();
     }
+    if (shape instanceof Shape.Document document) {
+      Shape.Document fields = readableFields(document, path + ".", retyped);
+      return fields.fields().isEmpty() ? Optional.empty() : Optional.of(fields);
+    }
+    if (shape instanceof Shape.ArrayOf array) {
+      return readable(array.element(), path, retyped).map(Shape.ArrayOf::new);
+    }
+    if (shape instanceof Shape.MapOf map) {
+      return readable(map.value(), path + ".*", retyped).map(Shape.MapOf::new);
+    }
+
     return Optional.of(shape);
   }
 }

@@ -3,6 +3,7 @@ package io.millrace.ops.check;
 import io.millrace.capture.mask.Mask;
 import io.millrace.capture.mask.MaskResolver;
 import io.millrace.capture.mongo.Mongo;
+import io.millrace.capture.topics.Sample;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.column.TypeMapping;
 import io.millrace.load.route.Destination;
@@ -17,7 +18,9 @@ import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.registry.Registry;
 import io.millrace.runtime.registry.Subjects;
 import io.millrace.runtime.retry.Retrier;
+import io.millrace.schemas.event.EventSchema;
 import io.millrace.schemas.names.Namespace;
+import io.millrace.schemas.types.MixedField;
 import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.ShapeInference;
 import java.time.Duration;
@@ -30,17 +33,16 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import org.bson.RawBsonDocument;
 
 /** Each collection's topic and shape: as capture has recorded them, or else as it would. */
 final class Previews {
   private static final Duration RETRY_LIMIT = Duration.ofSeconds(10);
-  private static final int SAMPLE_DOCUMENTS = 1000;
-  private static final long SAMPLE_BYTES = 16 << 20;
 
   private final Pipeline pipeline;
   private final NavigableMap<Namespace, Shape.Document> shapes = new TreeMap<>();
   private final Map<Namespace, String> topics = new HashMap<>();
+  private final Map<Namespace, String> schemas = new HashMap<>();
+  private final List<Finding> mixedFields = new ArrayList<>();
 
   private Previews(Pipeline pipeline) {
     this.pipeline = pipeline;
@@ -64,6 +66,10 @@ final class Previews {
 
   Set<Namespace> collections() {
     return shapes.keySet();
+  }
+
+  List<Finding> mixedFields() {
+    return mixedFields;
   }
 
   /** Load cannot make a table until its sorting key's columns are known, so a typo holds it up. */
@@ -103,7 +109,13 @@ final class Previews {
                   name.toString(),
                   topic,
                   tables.getOrDefault(name, List.of()),
-                  flinkSql ? FlinkSql.ddl(pipeline.kafka(), name, topic, shape) : null));
+                  flinkSql
+                      ? FlinkSql.ddl(
+                          pipeline.kafka(),
+                          name,
+                          topic,
+                          schemas.getOrDefault(name, EventSchema.of(shape).toString()))
+                      : null));
         });
     return previews;
   }
@@ -115,6 +127,9 @@ final class Previews {
           || pipeline.source().selection().includes(topic.namespace())) {
         shapes.put(topic.namespace(), subjects.latestShape(topic));
         topics.put(topic.namespace(), topic.topic());
+        subjects
+            .latest(topic.valueSubject())
+            .ifPresent(it -> schemas.put(topic.namespace(), it.text()));
       }
     }
   }
@@ -123,36 +138,26 @@ final class Previews {
     try (Mongo mongo = Mongo.open(pipeline.source(), retrier, RETRY_LIMIT.multipliedBy(3))) {
       for (var entry : mongo.collections(pipeline.source().selection())) {
         Namespace name = entry.namespace();
-        if (shapes.getOrDefault(name, Shape.Document.EMPTY).fields().isEmpty()) {
-          Optional<Mask> mask =
-              MaskResolver.recorded(pipeline.transforms(), control, name, Optional.of(entry));
-          shapes.put(
-              name,
-              mask.map(it -> mongo.call(() -> sample(mongo, name, it)))
-                  .orElse(Shape.Document.EMPTY));
+        Shape.Document known = shapes.getOrDefault(name, Shape.Document.EMPTY);
+        shapes.put(name, known);
+        Optional<Mask> mask =
+            MaskResolver.recorded(pipeline.transforms(), control, name, Optional.of(entry));
+        if (mask.isPresent()) {
+          Sample sample = Sample.of(mongo, name, mask.get());
+          ShapeInference inference = sample.inference();
+          if (known.fields().isEmpty()) {
+            shapes.put(name, inference.grow(known));
+            schemas.remove(name);
+          }
+          for (MixedField field :
+              MixedField.worst(
+                  inference.mixedFields(
+                      inference.follow(inference.grow(known), sample.complete(), path -> true)))) {
+            mixedFields.add(Finding.warning(name.toString(), field.problem(), field.fix()));
+          }
         }
       }
     }
-  }
-
-  private static Shape.Document sample(Mongo mongo, Namespace name, Mask mask) {
-    ShapeInference inference = new ShapeInference();
-    // The first documents, as capture meets them. $sample may sort the whole collection.
-    try (var documents =
-        mongo
-            .client()
-            .getDatabase(name.database())
-            .getCollection(name.collection(), RawBsonDocument.class)
-            .find()
-            .limit(SAMPLE_DOCUMENTS)
-            .cursor()) {
-      for (long bytes = 0; bytes < SAMPLE_BYTES && documents.hasNext(); ) {
-        RawBsonDocument document = documents.next();
-        bytes += document.getByteBuffer().remaining();
-        inference.add(mask.apply(document));
-      }
-    }
-    return inference.grow(Shape.Document.EMPTY);
   }
 
   private Map<Namespace, List<Preview.Table>> tables() {

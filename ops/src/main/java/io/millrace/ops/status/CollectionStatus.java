@@ -10,6 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +31,8 @@ public record CollectionStatus(
     @Nullable Long captureLagMs,
     @Nullable Long loadLagMs,
     Map<String, Long> misfits,
-    List<String> errors) {
+    List<String> errors,
+    List<String> warnings) {
 
   /** What capture does with the collection. */
   public enum Phase {
@@ -62,7 +64,13 @@ public record CollectionStatus(
         boxed(control.metrics(name, Metric.CAPTURE_LAG).max()),
         boxed(control.metrics(name, Metric.LOAD_LAG).max()),
         misfits,
-        errors(name, control));
+        errors(name, control),
+        control
+            .sections(name)
+            .flatMap(part -> Stream.ofNullable(part.warnings()))
+            .flatMap(all -> all.values().stream())
+            .flatMap(List::stream)
+            .toList());
   }
 
   private static Phase phase(TopicEntry topic, ControlSnapshot control) {

@@ -17,6 +17,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** How a pipeline is doing, by its control topic alone. */
@@ -77,7 +78,8 @@ public record Status(
       if (!one.misfits().isEmpty()) {
         text.append("\n%s: misfits in %s".formatted(one.collection(), misfits(one)));
       }
-      one.errors().forEach(error -> text.append("\n%s: %s".formatted(one.collection(), error)));
+      Stream.concat(one.warnings().stream(), one.errors().stream())
+          .forEach(error -> text.append("\n%s: %s".formatted(one.collection(), error)));
     }
     return text.toString().stripTrailing() + (healthy ? "\n\nHealthy." : "\n\nNot healthy.");
   }

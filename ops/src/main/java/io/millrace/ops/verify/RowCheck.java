@@ -64,7 +64,7 @@ final class RowCheck {
         FieldPath path = FieldPath.of(column.name(), table.options());
         Fitter fitter = new Fitter(dates, table.originOf(column));
         fields.add(
-            new Field(column, type, path, new ValueCheck(fitter, keepsMisfits && !path.isId())));
+            new Field(column, type, path, new ValueCheck(fitter, keepsMisfits && !path.isInId())));
         if (path.isTopLevel()) {
           wholeFields.add(path.root());
         }

@@ -3,7 +3,9 @@ package io.millrace.ops.verify;
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.column.CellReader;
 import io.millrace.load.table.Column;
+import io.millrace.load.table.IdColumn;
 import io.millrace.load.table.Role;
 import io.millrace.load.table.Table;
 import io.millrace.runtime.sql.Sql;
@@ -85,7 +87,8 @@ final class Rows {
   /** Reads the rows with these ids, whatever their types. */
   void each(Collection<DocumentKey> keys, Consumer<Row> action) {
     List<String> ids = keys.stream().map(DocumentKey::id).distinct().toList();
-    each("%s IN (%s)".formatted(text(Role.ID), Sql.texts(ids)), action);
+    String keyed = hasTypedId() ? IdColumn.keyAmong(ids) + " AND " : "";
+    each(keyed + "%s IN (%s)".formatted(text(Role.ID), Sql.texts(ids)), action);
   }
 
   private void each(String condition, Consumer<Row> action) {
@@ -94,7 +97,7 @@ final class Rows {
     clickHouse.read(
         query(condition),
         answer -> {
-          Cells in = new Cells(answer);
+          CellReader in = new CellReader(answer);
           while (in.hasMore()) {
             long start = in.bytesRead();
             DocumentKey key = new DocumentKey(in.text(), in.text());
@@ -122,10 +125,10 @@ final class Rows {
                                 .formatted(
                                     Sql.name(it.column().name()), Sql.text(it.type().wire()))))
             .collect(joining(", "));
-    boolean own = table.isUsersOwn();
+    boolean stored = table.isUsersOwn() || hasTypedId();
     String rows =
-        Sql.name(table.destination().name())
-            + (own && table.isReplacing() ? " FINAL" : "")
+        Sql.name(stored ? table.storage() : table.destination().name())
+            + (stored && table.isReplacing() ? " FINAL" : "")
             + " WHERE %s AND %s".formatted(condition, ofThisCollection());
     if (areUnique() && !isOneRowEach()) {
       String identity =
@@ -137,7 +140,7 @@ final class Rows {
               .formatted(rows, identity, name(Role.VERSION).orElseThrow());
     }
     return "SELECT %s FROM %s".formatted(columns, rows)
-        + (own ? name(Role.DELETED).map(" AND %s = 0"::formatted).orElse("") : "")
+        + (stored ? name(Role.DELETED).map(" AND %s = 0"::formatted).orElse("") : "")
         + (has(Role.OP) ? " AND %s != 'd'".formatted(text(Role.OP)) : "");
   }
 
@@ -155,6 +158,11 @@ final class Rows {
             mine,
             text(Role.SOURCE),
             Sql.texts(pairing.everFed().stream().map(Namespace::toString).toList()));
+  }
+
+  /** The view then lacks the key's text, so the rows are read as it reads them. */
+  private boolean hasTypedId() {
+    return table.ids().filter(ids -> IdColumn.of(ids) != IdColumn.TEXT).isPresent();
   }
 
   private boolean isOneRowEach() {

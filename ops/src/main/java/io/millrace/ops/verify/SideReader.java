@@ -31,13 +31,14 @@ record SideReader(
             .orElseThrow(() -> new IllegalStateException("its masking has come into doubt"));
     TableCatalog.Found found =
         clickHouse.retry(() -> new TableCatalog(clickHouse).describe(pairing.destination()));
-    Optional<Table> shown = found.table().filter(it -> it.isUsersOwn() || !found.view().isEmpty());
+    Optional<Table> shown =
+        found.table().filter(it -> it.isUsersOwn() || !found.view().columns().isEmpty());
     if (shown.isEmpty()) {
       return new ComparisonPass.Sides(documents, Optional.empty(), Optional.empty());
     }
     Table table = shown.get();
     RowCheck check =
-        new RowCheck(table, table.isUsersOwn() ? table.columns() : found.view(), dates);
+        new RowCheck(table, table.isUsersOwn() ? table.columns() : found.view().columns(), dates);
     return new ComparisonPass.Sides(
         documents,
         Optional.of(new Rows(clickHouse, table, check, pairing)),

@@ -106,7 +106,7 @@ class StatusTest {
 
   private void metrics(String part, Map<String, Long> metrics, Map<String, Long> misfits) {
     Map<String, Report.Section> sections =
-        Map.of(ORDERS, new Report.Section(metrics, misfits, Map.of()));
+        Map.of(ORDERS, new Report.Section(metrics, misfits, Map.of(), null));
     reports.put(part, new Report(NOW, reports.get(part).parallelism(), false, null, sections));
   }
 

@@ -2,6 +2,7 @@ package io.millrace.ops.verify;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.load.column.CellReader;
 import io.millrace.load.column.Dates;
 import io.millrace.load.route.Destination;
 import io.millrace.load.table.Column;
@@ -74,7 +75,8 @@ class RowCheckTest {
             "",
             "");
     BsonValue cell =
-        new Cells(new ByteArrayInputStream(HexFormat.of().parseHex(bytes))).cell(column.type());
+        new CellReader(new ByteArrayInputStream(HexFormat.of().parseHex(bytes)))
+            .cell(column.type());
 
     assertThat(
             new RowCheck(table, columns, Dates.wide(ZoneOffset.UTC))

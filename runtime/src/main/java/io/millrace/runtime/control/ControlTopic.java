@@ -130,7 +130,12 @@ public final class ControlTopic implements AutoCloseable {
 
   /** Every entry of a sort, by name. */
   public <T> Map<String, T> all(Entries<T> entries) {
-    String prefix = entries.key("");
+    return all(entries, "");
+  }
+
+  /** Those whose names start so, by the rest of their names. */
+  public <T> Map<String, T> all(Entries<T> entries, String start) {
+    String prefix = entries.key(start);
     Map<String, T> found = new TreeMap<>();
     values
         .subMap(prefix, prefix + Character.MAX_VALUE)

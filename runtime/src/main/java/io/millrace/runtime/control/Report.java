@@ -1,5 +1,6 @@
 package io.millrace.runtime.control;
 
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -28,9 +29,13 @@ public record Report(
    * @param figures by metric name
    * @param misfits by field
    * @param errors by what each is about
+   * @param warnings the same; absent in format 1
    */
   public record Section(
-      Map<String, Long> figures, Map<String, Long> misfits, Map<String, String> errors) {}
+      Map<String, Long> figures,
+      Map<String, Long> misfits,
+      Map<String, String> errors,
+      @Nullable Map<String, List<String>> warnings) {}
 
   public boolean liveAt(long nowMillis) {
     return !stopped && nowMillis - atMillis < STALE_MILLIS;

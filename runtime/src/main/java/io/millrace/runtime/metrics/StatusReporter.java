@@ -165,6 +165,8 @@ public final class StatusReporter implements AutoCloseable {
     private final Map<String, Long> misfits = new ConcurrentHashMap<>();
     private final Map<String, String> errors = new ConcurrentHashMap<>();
 
+    private final Map<String, List<String>> warnings = new ConcurrentHashMap<>();
+
     private CollectionMetrics(String collection) {
       this.collection = collection;
     }
@@ -200,6 +202,11 @@ public final class StatusReporter implements AutoCloseable {
       }
     }
 
+    /** Shows in status what could change an answer, until the next call about the same. */
+    public void warnings(String about, List<String> messages) {
+      warnings.compute(about, (unused, earlier) -> messages.isEmpty() ? null : messages);
+    }
+
     public void clear(String about) {
       errors.remove(about);
     }
@@ -207,7 +214,11 @@ public final class StatusReporter implements AutoCloseable {
     private Report.Section section() {
       Map<String, Long> metrics = new HashMap<>();
       gauges.forEach((metric, value) -> metrics.put(metric.key(), value.getAsLong()));
-      return new Report.Section(metrics, Map.copyOf(misfits), Map.copyOf(errors));
+      return new Report.Section(
+          metrics,
+          Map.copyOf(misfits),
+          Map.copyOf(errors),
+          warnings.isEmpty() ? null : Map.copyOf(warnings));
     }
   }
 }

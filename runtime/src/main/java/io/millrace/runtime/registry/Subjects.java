@@ -43,6 +43,13 @@ public final class Subjects {
     return versions(subject).stream().reduce((older, newer) -> newer);
   }
 
+  /** Whether a topic's events have a schema of a later version than this. It costs very little. */
+  public boolean hasAfter(TopicEntry topic, int version) {
+    return control
+        .get(Entries.SCHEMAS, SchemaCopy.name(topic.valueSubject(), version + 1))
+        .isPresent();
+  }
+
   public List<Shape.Document> latestShapes(List<TopicEntry> topics) {
     return topics.stream().map(this::latestShape).toList();
   }

@@ -111,6 +111,10 @@ public final class BsonCursor {
     return ByteSource.int64(bytes, value);
   }
 
+  public int binarySubtype() {
+    return bytes[value + 4] & 0xFF;
+  }
+
   public String string() {
     return new String(bytes, value + 4, int32() - 1, UTF_8);
   }

@@ -16,6 +16,11 @@ public final class ByteSink {
     return size;
   }
 
+  /** Reads what has been written, from a position on, until more is. */
+  public ByteSource readFrom(int position) {
+    return new ByteSource(bytes, position);
+  }
+
   public void truncate(int newSize) {
     size = newSize;
   }

@@ -12,6 +12,7 @@ import java.math.BigDecimal;
 import java.util.HexFormat;
 import java.util.Optional;
 import java.util.UUID;
+import org.bson.BSONException;
 import org.bson.BsonArray;
 import org.bson.BsonBinary;
 import org.bson.BsonDecimal128;
@@ -25,6 +26,7 @@ import org.bson.BsonType;
 import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 import org.bson.json.JsonMode;
+import org.bson.json.JsonParseException;
 import org.bson.json.JsonWriterSettings;
 import org.bson.types.Decimal128;
 import org.bson.types.ObjectId;
@@ -125,6 +127,18 @@ public record DocumentKey(String id, String type) {
           id.startsWith("{") ? ExtendedJson.read(id) : new BsonInt64(Long.parseLong(id));
       default -> ExtendedJson.read(id);
     };
+  }
+
+  /** A document of this key's id alone if that is a document, and else an empty one. */
+  public BsonDocument toCompoundId() {
+    try {
+      // MongoDB allows no field of an id that could be taken for a type's wrapper.
+      return type.equals("object")
+          ? new BsonDocument(Names.ID, BsonDocument.parse(id))
+          : new BsonDocument();
+    } catch (JsonParseException | BSONException | IllegalArgumentException foreign) {
+      return new BsonDocument();
+    }
   }
 
   public static DocumentKey read(ByteSource in) {

@@ -13,7 +13,6 @@ import org.bson.BsonArray;
 import org.bson.BsonBinary;
 import org.bson.BsonBoolean;
 import org.bson.BsonDateTime;
-import org.bson.BsonDecimal128;
 import org.bson.BsonDocument;
 import org.bson.BsonDouble;
 import org.bson.BsonInt32;
@@ -26,7 +25,6 @@ import org.bson.BsonString;
 import org.bson.BsonSymbol;
 import org.bson.BsonTimestamp;
 import org.bson.BsonValue;
-import org.bson.types.Decimal128;
 import org.bson.types.ObjectId;
 
 /**
@@ -53,7 +51,7 @@ public final class ImageDecoder {
   /** Reads a value whose union branch has been read. */
   public static BsonValue read(Shape shape, ByteSource in) {
     if (shape instanceof Shape.Scalar scalar) {
-      return scalar(scalar.kind(), in);
+      return scalar(scalar, in);
     }
     if (shape instanceof Shape.ArrayOf array) {
       BsonArray elements = new BsonArray();
@@ -81,20 +79,19 @@ public final class ImageDecoder {
     }
   }
 
-  private static BsonValue scalar(Kind kind, ByteSource in) {
+  private static BsonValue scalar(Shape.Scalar type, ByteSource in) {
+    Kind kind = type.kind();
     return switch (kind) {
       case STRING, OBJECT_ID, UUID, REGEX, SYMBOL, CODE, EXTENDED_JSON ->
           fromText(kind, in.avroString());
-      case BINARY -> new BsonBinary(in.take(in.avroLength()));
+      case BINARY -> new BsonBinary((byte) type.subtype(), in.take(in.avroLength()));
       case BOOLEAN -> BsonBoolean.valueOf(in.get() != 0);
       case INT32 -> new BsonInt32((int) in.avroLong());
       case INT64 -> new BsonInt64(in.avroLong());
       case DOUBLE -> new BsonDouble(Double.longBitsToDouble(in.int64()));
-      case DECIMAL, DECIMAL_ONCE_INTEGER -> {
-        BigInteger unscaled = new BigInteger(in.take(in.avroLength()));
-        BigDecimal number = new BigDecimal(unscaled, Kind.DECIMAL_SCALE).stripTrailingZeros();
-        yield new BsonDecimal128(new Decimal128(number.setScale(Math.max(0, number.scale()))));
-      }
+      case DECIMAL ->
+          Values.toDecimal128(
+              new BigDecimal(new BigInteger(in.take(in.avroLength())), Kind.DECIMAL_SCALE));
       case DATE -> new BsonDateTime(in.avroLong());
       case TIMESTAMP -> new BsonTimestamp((int) (in.avroLong() / 1000), 0);
     };

@@ -86,11 +86,18 @@ public final class ImageEncoder {
     }
     if (shape instanceof Shape.ArrayOf array) {
       Step step = compile(array.element(), path);
-      return expecting(BsonType.ARRAY, path, (value, out) -> writeArray(step, path, value, out));
+      int depth = array.arrayDepth();
+      return (value, out) -> {
+        out.put(PRESENT);
+        return isShallower(value, depth)
+            ? writeAsOneItem(step, path, value, out)
+            : writeArray(step, path, value, out);
+      };
     }
-    Kind kind = ((Shape.Scalar) shape).kind();
+    Shape.Scalar scalar = (Shape.Scalar) shape;
+    Kind kind = scalar.kind();
     return (value, out) -> {
-      if (ScalarEncoder.write(kind, value, out)) {
+      if (ScalarEncoder.write(scalar, value, out)) {
         return null;
       }
       Kind met = Kind.at(value);
@@ -105,6 +112,37 @@ public final class ImageEncoder {
       out.put(expected ? PRESENT : ABSENT);
       return expected ? contents.write(value, out) : misfit(path, value);
     };
+  }
+
+  /** Whether a value has fewer levels of arrays. An empty array may have any number. */
+  private static boolean isShallower(BsonCursor value, int depth) {
+    if (value.type() != BsonType.ARRAY) {
+      return depth > 0;
+    }
+    boolean any = false;
+    for (BsonCursor item = value.enter(); depth > 1 && item.next(); ) {
+      if (item.type() != BsonType.NULL) {
+        if (!isShallower(item, depth - 1)) {
+          return false;
+        }
+        any = true;
+      }
+    }
+    return any;
+  }
+
+  /** The nearest array is one of that value alone, unless an item cannot show it either. */
+  private BsonValue writeAsOneItem(Step step, String path, BsonCursor value, ByteSink out) {
+    int start = out.size();
+    int misfits = misfitPaths.size();
+    out.avroLong(1);
+    var unused = step.write(value, out);
+    misfitPaths.subList(misfits, misfitPaths.size()).clear();
+    if (out.readFrom(start + 1).get() == ABSENT) {
+      return withdraw(path, value, start, out);
+    }
+    out.put(0);
+    return misfit(path, value);
   }
 
   private @Nullable BsonValue writeArray(Step step, String path, BsonCursor array, ByteSink out) {

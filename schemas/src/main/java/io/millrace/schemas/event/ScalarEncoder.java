@@ -8,10 +8,13 @@ import io.millrace.schemas.binary.BsonCursor;
 import io.millrace.schemas.binary.ByteSink;
 import io.millrace.schemas.binary.ByteSource;
 import io.millrace.schemas.types.Kind;
+import io.millrace.schemas.types.PlainText;
+import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.Values;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.stream.LongStream;
+import org.bson.BsonBinarySubType;
 import org.bson.BsonType;
 import org.bson.BsonValue;
 
@@ -26,15 +29,17 @@ final class ScalarEncoder {
   private ScalarEncoder() {}
 
   /** Returns whether the field holds the value exactly. */
-  static boolean write(Kind field, BsonCursor value, ByteSink out) {
+  static boolean write(Shape.Scalar type, BsonCursor value, ByteSink out) {
+    Kind field = type.kind();
     return switch (field) {
       case STRING, OBJECT_ID, UUID, REGEX, SYMBOL, CODE, EXTENDED_JSON -> text(field, value, out);
-      case BINARY -> value.type() == BsonType.BINARY ? binary(value, out) : absent(out);
+      case BINARY ->
+          value.type() == BsonType.BINARY ? binary(value, out) == type.subtype() : absent(out);
       case BOOLEAN -> value.type() == BsonType.BOOLEAN ? copy(value, out) : absent(out);
       case INT32 -> value.type() == BsonType.INT32 ? whole(value.int32(), out) : absent(out);
       case INT64 -> isInteger(value) ? whole(integer(value), out) && isSafe(value) : absent(out);
       case DOUBLE -> value.type() == BsonType.DOUBLE ? copy(value, out) : toDouble(value, out);
-      case DECIMAL, DECIMAL_ONCE_INTEGER -> plainDecimal(value, out) || toDecimal(value, out);
+      case DECIMAL -> plainDecimal(value, out) || toDecimal(value, out);
       case DATE -> value.type() == BsonType.DATE_TIME ? whole(value.int64(), out) : absent(out);
       case TIMESTAMP ->
           value.type() == BsonType.TIMESTAMP
@@ -88,26 +93,26 @@ final class ScalarEncoder {
         out.put(HEX[bytes[at] & 15]);
       }
     } else {
-      String text = Kind.at(value) == null ? null : Values.text(value.decode());
-      if (text == null) {
+      if (Kind.at(value) == Kind.BINARY) {
         return absent(out);
       }
       out.put(PRESENT);
-      out.avroString(text);
+      out.avroString(PlainText.of(value.decode()));
     }
     return Kind.at(value) == field;
   }
 
-  private static boolean binary(BsonCursor value, ByteSink out) {
-    boolean generic = value.array()[value.valueStart() + 4] == 0;
+  /** Returns its subtype. */
+  private static int binary(BsonCursor value, ByteSink out) {
     out.put(PRESENT);
-    if (generic) {
+    // That one has its length twice.
+    if (value.binarySubtype() != BsonBinarySubType.OLD_BINARY.getValue()) {
       out.avroBytes(value.array(), value.valueStart() + 5, value.int32());
     } else {
       byte[] data = value.decode().asBinary().getData();
       out.avroBytes(data, 0, data.length);
     }
-    return generic;
+    return value.binarySubtype();
   }
 
   private static boolean toDouble(BsonCursor value, ByteSink out) {

@@ -19,8 +19,7 @@ public enum Kind {
   INT64,
   DOUBLE,
   DECIMAL,
-  /** A decimal that earlier schemas had as an integer, which Avro cannot promote. */
-  DECIMAL_ONCE_INTEGER,
+
   DATE,
   TIMESTAMP;
 
@@ -36,8 +35,7 @@ public enum Kind {
       case SYMBOL -> SYMBOL;
       case JAVASCRIPT -> CODE;
       case MIN_KEY, MAX_KEY, UNDEFINED, DB_POINTER, JAVASCRIPT_WITH_SCOPE -> EXTENDED_JSON;
-      case BINARY ->
-          cursor.int32() == 16 && cursor.array()[cursor.valueStart() + 4] == 4 ? UUID : BINARY;
+      case BINARY -> cursor.int32() == 16 && cursor.binarySubtype() == 4 ? UUID : BINARY;
       case BOOLEAN -> BOOLEAN;
       case INT32 -> INT32;
       case INT64 -> INT64;
@@ -50,7 +48,12 @@ public enum Kind {
   }
 
   public boolean isNumber() {
-    return isInteger() || this == DOUBLE || this == DECIMAL || this == DECIMAL_ONCE_INTEGER;
+    return isInteger() || this == DOUBLE || this == DECIMAL;
+  }
+
+  /** Whether a column shows it as text. */
+  public boolean isText() {
+    return compareTo(EXTENDED_JSON) <= 0;
   }
 
   public boolean isInteger() {
@@ -65,6 +68,6 @@ public enum Kind {
     if (!isInteger() || !met.isNumber() || met == INT32) {
       return this;
     }
-    return met == DECIMAL ? DECIMAL_ONCE_INTEGER : met;
+    return met;
   }
 }

@@ -5,6 +5,7 @@ import java.math.MathContext;
 import java.math.RoundingMode;
 import java.util.regex.Pattern;
 import org.bson.BsonBinary;
+import org.bson.BsonDecimal128;
 import org.bson.BsonValue;
 import org.bson.types.Decimal128;
 import org.jspecify.annotations.Nullable;
@@ -78,6 +79,12 @@ public final class Values {
         Decimal128.fromIEEE754BIDEncoding(number.getHigh() & Long.MAX_VALUE, number.getLow())
             .bigDecimalValue();
     return number.isNegative() ? magnitude.negate() : magnitude;
+  }
+
+  /** A column's decimal, without the zeros that its scale has added. */
+  public static BsonValue toDecimal128(BigDecimal number) {
+    BigDecimal shortest = number.stripTrailingZeros();
+    return new BsonDecimal128(new Decimal128(shortest.setScale(Math.max(0, shortest.scale()))));
   }
 
   /** The double nearest to a number, which may be infinite. */

@@ -109,7 +109,10 @@ final class AvroImage {
       return entries;
     }
     try {
-      return scalar(schema.getProp("bson"), datum);
+      return schema.getProp("subtype") == null
+          ? scalar(schema.getProp("bson"), datum)
+          : new BsonBinary(
+              (byte) Integer.parseInt(schema.getProp("subtype")), bytes((ByteBuffer) datum));
     } catch (IllegalArgumentException | IndexOutOfBoundsException | JsonParseException misfit) {
       // The text of a value of another kind. The comparison fails unless _extra replaces it.
       return new BsonString("unreadable: " + datum);
@@ -138,10 +141,10 @@ final class AvroImage {
       case "boolean" -> BsonBoolean.valueOf((Boolean) datum);
       case "int32", "int64" -> new BsonInt64(((Number) datum).longValue());
       case "double" -> new BsonDouble((Double) datum);
-      case "decimal", "decimal_once_integer" ->
+      case "decimal" ->
           datum instanceof ByteBuffer unscaled
               ? number(new BigDecimal(new BigInteger(bytes(unscaled)), 18))
-              : new BsonInt64((Long) datum);
+              : new BsonInt64(((Number) datum).longValue());
       case "date" -> new BsonDateTime((Long) datum);
       case "timestamp" -> new BsonTimestamp((int) ((Long) datum / 1000), 0);
       default -> throw new AssertionError("An undocumented kind: " + kind);

@@ -13,7 +13,9 @@ import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.ShapeInference;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.avro.Schema;
@@ -67,7 +69,10 @@ class ImageEncoderTest {
   @MethodSource("seeds")
   void everyValueComesBackUnderItsOwnSchemaAndTheNewest(long seed) throws IOException {
     List<Written> events = sequence(seed);
-    Schema newest = EventSchema.of(events.get(events.size() - 1).shape());
+    Schema newest = EventSchema.of(Shape.Document.EMPTY);
+    for (Written event : events) {
+      newest = EventSchema.after(newest.toString(), event.shape());
+    }
     for (Written event : events) {
       for (Object image : List.of(event.after(), event.read(newest).get("after"))) {
         assertThat(AvroImage.comparable(AvroImage.document((GenericRecord) image)))
@@ -97,7 +102,11 @@ class ImageEncoderTest {
   void eachSchemaReadsEveryEarlierOneAndGivesItsShapeBack(long seed) {
     List<Schema> earlier = new ArrayList<>();
     for (Shape.Document shape : sequence(seed).stream().map(Written::shape).distinct().toList()) {
-      String text = EventSchema.of(shape).toString();
+      String text =
+          (earlier.isEmpty()
+                  ? EventSchema.of(shape)
+                  : EventSchema.after(earlier.get(earlier.size() - 1).toString(), shape))
+              .toString();
       Schema schema = new Schema.Parser().parse(text);
 
       assertThat(EventSchema.shapeOf(text)).contains(shape);
@@ -111,6 +120,53 @@ class ImageEncoderTest {
       earlier.add(schema);
     }
     assertThat(earlier).hasSizeGreaterThan(3);
+  }
+
+  /** Each shape is inferred afresh, so fields go from any type to any other and back. */
+  @ParameterizedTest(name = "seed {0}")
+  @MethodSource("seeds")
+  void newestSchemaReadsEveryRecordHoweverTypesHaveMoved(long seed) throws IOException {
+    RandomDocuments random = new RandomDocuments(seed);
+    Schema schema = EventSchema.of(Shape.Document.EMPTY);
+    Map<Written, Schema> events = new LinkedHashMap<>();
+    for (int i = 0; i < 12; i++) {
+      BsonDocument document = new BsonDocument();
+      random.next().values().forEach(value -> document.put("f" + document.size() % 3, value));
+      schema = EventSchema.after(schema.toString(), grow(Shape.Document.EMPTY, document));
+      events.put(
+          Written.of(document, EventSchema.shapeOf(schema.toString()).orElseThrow()), schema);
+    }
+
+    for (Map.Entry<Written, Schema> event : events.entrySet()) {
+      assertThat(
+              SchemaCompatibility.checkReaderWriterCompatibility(schema, event.getValue())
+                  .getResult()
+                  .getIncompatibilities())
+          .isEmpty();
+      var in = DecoderFactory.get().binaryDecoder(event.getKey().bytes(), null);
+      assertThat(
+              new GenericDatumReader<GenericRecord>(event.getValue(), schema)
+                  .read(null, in)
+                  .get("after"))
+          .isNotNull();
+      assertThat(in.isEnd()).isTrue();
+    }
+  }
+
+  @Test
+  void fieldCanHaveBeenADocumentAtEachDepth() {
+    Schema schema = EventSchema.of(Shape.Document.EMPTY);
+    for (String value : List.of("{a: 1}", "[{b: 1}]", "[[{c: 1}]]", "[['text']]")) {
+      Schema writer = schema;
+      Shape.Document shape = grow(Shape.Document.EMPTY, BsonDocument.parse("{x: " + value + "}"));
+      schema = new Schema.Parser().parse(EventSchema.after(writer.toString(), shape).toString());
+
+      assertThat(
+              SchemaCompatibility.checkReaderWriterCompatibility(schema, writer)
+                  .getResult()
+                  .getIncompatibilities())
+          .isEmpty();
+    }
   }
 
   @Test
@@ -140,8 +196,14 @@ class ImageEncoderTest {
           1         | 'large'             | null   | {"v": "large"}
           1         | 9007199254740993    | 9007199254740993 | {"v": {"$numberLong": "9007199254740993"}}
           'a'       | /b/i                | /b/i   | {"v": {"$regularExpression": {"pattern": "b", "options": "i"}}}
-          ['a']     | ['b', true]         | [b, null] | {"v": ["b", true]}
-          {a: 'x', b: 'x'} | {a: 'y', b: true} | {"a": "y", "b": null} | {"v": {"b": true}}
+          ['a']     | ['b', true]         | [b, true] | {"v": ["b", true]}
+          {a: 'x', b: 'x'} | {a: 'y', b: true} | {"a": "y", "b": "true"} | {"v": {"b": true}}
+          'a'       | 12.5                | 12.5   | {"v": {"$numberDouble": "12.5"}}
+          ['a']     | 'b'                 | [b]    | {"v": "b"}
+          [1]       | 'b'                 | null   | {"v": "b"}
+          [[[1]]]   | [[2], [3]]          | [[[2], [3]]] | {"v": [[{"$numberInt": "2"}], [{"$numberInt": "3"}]]}
+          [[1]]     | [2, [3]]            | [[2], [3]] | {"v": [{"$numberInt": "2"}, [{"$numberInt": "3"}]]}
+          [[1]]     | []                  | []     | ``
           """)
   void fieldHasTheNearestValueAndExtraOnlyTheMisfits(
       String first, String later, String field, String extra) throws IOException {

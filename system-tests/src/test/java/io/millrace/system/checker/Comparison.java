@@ -218,7 +218,7 @@ public final class Comparison {
             if (binary.getType() == 4 && binary.getData().length == 16) {
               yield new Text("uuid", binary.asUuid().toString());
             }
-            yield binary.getType() == 0 ? new Text("binary", binary.getData()) : null;
+            yield new Text("binary " + binary.getType(), binary.getData());
           }
           default -> null;
         });

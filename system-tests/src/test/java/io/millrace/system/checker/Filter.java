@@ -32,7 +32,7 @@ public record Filter(String where, Predicate<BsonDocument> matches) {
                             : Optional.empty()));
   }
 
-  /** The same for text. A number counts as its digits, as in the column {@code _id}. */
+  /** The same for text. */
   public static Stream<Filter> ranges(String field, String... values) {
     return Stream.of(values)
         .flatMap(
@@ -58,9 +58,7 @@ public record Filter(String where, Predicate<BsonDocument> matches) {
   }
 
   private static Optional<String> textOf(BsonValue value) {
-    if (value.isInt32()) {
-      return Optional.of(Integer.toString(value.asInt32().getValue()));
-    }
+
     return value.isString() ? Optional.of(value.asString().getValue()) : Optional.empty();
   }
 }

@@ -3,6 +3,7 @@ package io.millrace.system.checker;
 import static java.util.stream.Collectors.joining;
 
 import java.math.BigDecimal;
+import java.util.HexFormat;
 import java.util.Locale;
 import org.bson.BsonBinarySubType;
 import org.bson.BsonValue;
@@ -43,7 +44,12 @@ public record Key(String type, String id) {
   private static String comparable(BsonValue value) {
     return switch (value.getBsonType()) {
       case INT32, INT64 -> Long.toString(value.asNumber().longValue());
-      case DOUBLE -> digits(new BigDecimal(value.asDouble().getValue()));
+      case DOUBLE ->
+          digits(
+              value.asDouble().getValue() % 1 == 0
+                  ? new BigDecimal(value.asDouble().getValue())
+                  : BigDecimal.valueOf(value.asDouble().getValue()));
+      case BINARY -> HexFormat.of().formatHex(value.asBinary().getData());
       case DECIMAL128 -> digits(value.asDecimal128().getValue().bigDecimalValue());
       case DOCUMENT ->
           value.asDocument().entrySet().stream()

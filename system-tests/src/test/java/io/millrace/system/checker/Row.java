@@ -7,7 +7,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.bson.BsonBinary;
+import org.bson.BsonDateTime;
 import org.bson.BsonDocument;
+import org.bson.BsonDouble;
+import org.bson.BsonInt64;
 
 /** A row of a routed table, turned back into a document. */
 record Row(String source, Key key, Value document) {
@@ -37,17 +41,35 @@ record Row(String source, Key key, Value document) {
     Map<String, Value> fields = new LinkedHashMap<>();
     cells.forEach(
         (column, value) -> {
-          if (!NOT_FIELDS.contains(column)) {
+          if (!NOT_FIELDS.contains(column) && !column.startsWith("_id.")) {
             fields.put(ColumnType.fieldName(column), value);
           }
         });
     String json = text(cells, "_extra");
     BsonDocument extra = json.isEmpty() ? new BsonDocument() : BsonDocument.parse(json);
     extra.remove("_id");
-    return new Row(
-        text(cells, "_source"),
-        Key.parse(text(cells, "_id"), text(cells, "_id_type")),
-        new Value.Fields(fields).overlay(extra));
+    return new Row(text(cells, "_source"), key(cells), new Value.Fields(fields).overlay(extra));
+  }
+
+  /** An id is its text, unless all of a table's are numbers, all dates or all binary. */
+  private static Key key(Map<String, Value> cells) {
+    Value id = cells.get("_id");
+    String type = text(cells, "_id_type");
+    Key key;
+    if (id instanceof Value.Whole whole) {
+      key = Key.of(new BsonInt64(whole.number()));
+    } else if (id instanceof Value.Real real) {
+      key = Key.of(new BsonDouble(real.number()));
+    } else if (id instanceof Value.Millis date) {
+      key = Key.of(new BsonDateTime(date.sinceEpoch()));
+    } else if (type.equals("binData")
+        && id instanceof Value.Bytes bytes
+        && !bytes.text().startsWith("{\"$binary")) {
+      key = Key.of(new BsonBinary(bytes.bytes()));
+    } else {
+      key = Key.parse(text(cells, "_id"), type);
+    }
+    return new Key(type, key.id());
   }
 
   private static String text(Map<String, Value> cells, String column) {

@@ -26,6 +26,11 @@ public record ClickHouse(String url) {
     return String.join("\n", rows(sql));
   }
 
+  /** The answer to a query that names its format. */
+  public String text(String sql) {
+    return new String(bytes(sql), UTF_8);
+  }
+
   byte[] bytes(String sql) {
     return Http.post(url + SETTINGS, "text/plain; charset=utf-8", sql);
   }

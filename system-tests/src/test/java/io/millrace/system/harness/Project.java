@@ -44,4 +44,13 @@ public final class Project {
   public static boolean isSoak() {
     return Boolean.getBoolean("millrace.soak");
   }
+
+  /**
+   * Its documents. Old exports write a date's offset as -0700, and the driver reads only -07:00.
+   */
+  public static String[] publicCollection(String name) throws IOException {
+    return Files.readAllLines(publicData().resolve("collections/" + name + ".json")).stream()
+        .map(line -> line.replaceAll("(T[\\d:.]{12}[+-]\\d\\d)(\\d\\d\")", "$1:$2"))
+        .toArray(String[]::new);
+  }
 }

@@ -1,5 +1,7 @@
 package io.millrace.system.rows;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.column.Dates;
 import io.millrace.load.route.Destination;
@@ -7,8 +9,10 @@ import io.millrace.load.route.Routing;
 import io.millrace.load.row.Block;
 import io.millrace.load.row.Event;
 import io.millrace.load.row.Layout;
+import io.millrace.load.row.Outgrown;
 import io.millrace.load.row.RowPlan;
 import io.millrace.load.table.DeleteMarkers;
+import io.millrace.load.table.IdKind;
 import io.millrace.load.table.TableManager;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.PipelineFile;
@@ -24,6 +28,7 @@ import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.ShapeInference;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -87,7 +92,8 @@ final class Loading implements AutoCloseable {
     var table =
         clickHouse.retry(
             () -> new TableManager(pipeline.job(), clickHouse).ensure(destination, List.of(shape)));
-    layout = Layout.of(table, List.of(shape), Dates.of(clickHouse, pipeline.job().zone()));
+    layout =
+        Layout.of(table, List.of(shape), Dates.of(clickHouse, pipeline.job().zone()), Set.of());
     return this;
   }
 
@@ -121,15 +127,37 @@ final class Loading implements AutoCloseable {
 
   /** Inserts one batch, passing over events that are damaged. */
   Loading insert(List<Event> events) {
-    Block block = new Block(layout);
-    RowPlan plan = new RowPlan(layout, shape, collection, misfits::add);
-    List<DeleteMarkers.Change> changes = new ArrayList<>();
-    for (Event event : events) {
-      if (plan.append(event, block)) {
-        changes.add(
-            new DeleteMarkers.Change(event.documentKey(), collection.toString(), event.version()));
+    for (Set<String> asked = new HashSet<>(); ; ) {
+      Block block = new Block(layout);
+      RowPlan plan = new RowPlan(layout, shape, collection, misfits::add, RowPlan.Copying.ALL);
+      List<DeleteMarkers.Change> changes = new ArrayList<>();
+      int counted = misfits.size();
+      Event last = null;
+      try {
+        for (Event event : events) {
+          last = event;
+          if (plan.append(event, block)) {
+            changes.add(
+                new DeleteMarkers.Change(
+                    event.documentKey(), collection.toString(), event.version()));
+          }
+        }
+        return store(block, changes);
+      } catch (Outgrown outgrown) {
+        misfits.subList(counted, misfits.size()).clear();
+        assertThat(asked.add(outgrown.column + last.version())).as("a change is made").isTrue();
+        IdKind id = IdKind.of(last.documentKey());
+        var table =
+            clickHouse.retry(
+                () ->
+                    new TableManager(pipeline.job(), clickHouse)
+                        .widen(layout.table(), outgrown.document, id));
+        layout = Layout.of(table, List.of(shape), layout.dates(), Set.of());
       }
     }
+  }
+
+  private Loading store(Block block, List<DeleteMarkers.Change> changes) {
     clickHouse.insert(layout.into(), UUID.randomUUID().toString(), block::writeTo);
     if (layout.table().hasMovingRows()) {
       clickHouse.execute(new DeleteMarkers(layout.table()).retireMoved(changes));

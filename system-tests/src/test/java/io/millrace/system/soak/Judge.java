@@ -104,7 +104,7 @@ final class Judge {
 
   /** Ranges on each column of the table's sorting and partition keys. */
   private Stream<Filter> filtersFor(Source source) {
-    Stream<Filter> ids = Filter.ranges("_id", "1", "150", "299");
+    Stream<Filter> ids = Filter.ranges("_id", IntStream.of(1, 150, 299));
     if (source.equals(shop.accounts())) {
       return Stream.concat(ids, Filter.ranges("status", Workload.STATUSES.toArray(String[]::new)));
     }

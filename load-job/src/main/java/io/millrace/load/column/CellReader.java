@@ -1,9 +1,7 @@
-package io.millrace.ops.verify;
+package io.millrace.load.column;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.millrace.load.column.ColumnType;
-import io.millrace.load.column.Fitter;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -16,30 +14,30 @@ import org.bson.BsonNull;
 import org.bson.BsonValue;
 
 /** Reads ClickHouse's RowBinary as the cells that {@link Fitter} describes. */
-final class Cells {
+public final class CellReader {
   private final InputStream in;
   private long bytesRead;
 
-  Cells(InputStream answer) {
+  public CellReader(InputStream answer) {
     in = new BufferedInputStream(answer, 1 << 16);
   }
 
-  boolean hasMore() throws IOException {
+  public boolean hasMore() throws IOException {
     in.mark(1);
     boolean more = in.read() >= 0;
     in.reset();
     return more;
   }
 
-  long bytesRead() {
+  public long bytesRead() {
     return bytesRead;
   }
 
-  String text() throws IOException {
+  public String text() throws IOException {
     return new String(bytes(length()), UTF_8);
   }
 
-  BsonValue cell(ColumnType type) throws IOException {
+  public BsonValue cell(ColumnType type) throws IOException {
     if (type instanceof ColumnType.Scalar scalar) {
       return scalar.nullable() && oneByte() != 0
           ? BsonNull.VALUE
@@ -68,6 +66,39 @@ final class Cells {
       }
     }
     return fields;
+  }
+
+  /** The value of a cell whose type was inferred. An empty one is taken for missing, as is NULL. */
+  public static BsonValue valueOf(ColumnType type, BsonValue cell) {
+    if (type instanceof ColumnType.Scalar scalar) {
+      return cell.isNull() ? cell : Scalars.decode(scalar, cell.asBinary().getData());
+    }
+    if (type instanceof ColumnType.ArrayOf array) {
+      return cell.asArray().isEmpty()
+          ? BsonNull.VALUE
+          : new BsonArray(
+              cell.asArray().stream()
+                  .map(
+                      item ->
+                          item.isArray() && item.asArray().isEmpty()
+                              ? item
+                              : valueOf(array.element(), item))
+                  .toList());
+    }
+    BsonDocument fields = new BsonDocument();
+    if (type instanceof ColumnType.MapOf map) {
+      cell.asDocument().forEach((key, inner) -> fields.put(key, valueOf(map.value(), inner)));
+    } else {
+      ((ColumnType.TupleOf) type)
+          .elements()
+          .forEach(
+              (field, it) ->
+                  fields.put(
+                      field,
+                      valueOf(it.type(), cell.asDocument().get(field, Fitter.blank(it.type())))));
+      fields.values().removeIf(BsonValue::isNull);
+    }
+    return fields.isEmpty() ? BsonNull.VALUE : fields;
   }
 
   private int length() throws IOException {

@@ -1,25 +1,24 @@
-package io.millrace.load.column;
+package io.millrace.schemas.types;
 
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.schemas.Json;
-import io.millrace.schemas.types.ExtendedJson;
-import io.millrace.schemas.types.Values;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.TreeMap;
 import org.bson.BsonValue;
 
 /**
- * The text of a value that is not text, for a String column that the user asked for. It depends
- * only on what an event keeps of a document, so not on field order, nulls or a number's type.
+ * The text of a value that is not text, which is the nearest that a field of text can show. It
+ * depends only on what an event keeps of a document, so not on field order, nulls or a number's
+ * type.
  */
-final class PlainText {
+public final class PlainText {
   private static final int MAX_PLAIN_DIGITS = 40;
 
   private PlainText() {}
 
-  static String of(BsonValue value) {
+  public static String of(BsonValue value) {
     if (value.isArray()) {
       return value.asArray().stream().map(PlainText::json).collect(joining(",", "[", "]"));
     }

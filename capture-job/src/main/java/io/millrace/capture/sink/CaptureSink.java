@@ -20,12 +20,14 @@ public final class CaptureSink implements Sink<ChangeBatch> {
 
   @Override
   public SinkWriter<ChangeBatch> createWriter(WriterInitContext context) {
-    return new CaptureWriter(pipeline, context.getTaskInfo(), context.metricGroup());
+    return new CaptureWriter(
+        pipeline, context.getTaskInfo(), context.metricGroup(), context.getProcessingTimeService());
   }
 
   @Override
   @SuppressWarnings("deprecation")
   public SinkWriter<ChangeBatch> createWriter(InitContext context) {
-    return new CaptureWriter(pipeline, context.getTaskInfo(), context.metricGroup());
+    return new CaptureWriter(
+        pipeline, context.getTaskInfo(), context.metricGroup(), context.getProcessingTimeService());
   }
 }

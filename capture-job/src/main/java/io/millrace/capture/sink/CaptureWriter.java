@@ -13,22 +13,31 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.common.operators.ProcessingTimeService;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.jspecify.annotations.Nullable;
 
-/** Encodes each batch, and commits at every checkpoint. */
+/** Encodes each batch. It commits soon after it has sent records, and at every checkpoint. */
 final class CaptureWriter implements SinkWriter<ChangeBatch> {
+  /** Commits come less often where they would take more than this part of the writer's time. */
+  private static final int COMMIT_SHARE = 4;
+
   private final Pipeline pipeline;
   private final TaskResources resources;
   private final SchemaRegistrar schemas;
   private final int subtask;
   private final Map<TopicEntry, EventEncoder> encoders = new HashMap<>();
   private final ByteSink scratch = new ByteSink();
+  private final ProcessingTimeService timers;
   private @Nullable BatchProducer producer;
+  private boolean commitScheduled;
+  private long nextCommitAtMillis;
 
-  CaptureWriter(Pipeline pipeline, TaskInfo task, MetricGroup metrics) {
+  CaptureWriter(
+      Pipeline pipeline, TaskInfo task, MetricGroup metrics, ProcessingTimeService timers) {
+    this.timers = timers;
     subtask = task.getIndexOfThisSubtask();
     this.pipeline = pipeline;
     var part =
@@ -59,9 +68,23 @@ final class CaptureWriter implements SinkWriter<ChangeBatch> {
             .encode(group.getValue(), records, open::commit);
       }
       open.send(batch, records);
+      if (!records.isEmpty() && !commitScheduled) {
+        commitScheduled = true;
+        var unused = timers.registerTimer(nextCommitAtMillis, this::commitOnTime);
+      }
     } catch (RuntimeException e) {
       throw resources.failure(e);
     }
+  }
+
+  /** Flink calls this between batches, in the writer's own thread. */
+  private void commitOnTime(long dueAtMillis) {
+    commitScheduled = false;
+    long start = timers.getCurrentProcessingTime();
+    flush(false);
+    long took = timers.getCurrentProcessingTime() - start;
+    nextCommitAtMillis =
+        start + Math.max(pipeline.job().commitInterval().toMillis(), COMMIT_SHARE * took);
   }
 
   private EventEncoder encoderOf(TopicEntry topic) {

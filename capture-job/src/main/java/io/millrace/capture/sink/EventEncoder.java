@@ -81,8 +81,8 @@ final class EventEncoder {
     if (plan != null) {
       encodeAll(plan, changes, records);
     }
-    // What does not fit here may be why a field has been given another type.
-    boolean stale = plan == null || (!misfits.isEmpty() && schemas.hasLater(topic, plan.version()));
+    // Even what fits may have been widened to do so, where a later schema would keep it as it is.
+    boolean stale = plan == null || schemas.hasLater(topic, plan.version());
     if (stale || outgrown) {
       ShapeInference inference = sample(changes);
       if (plan == null

@@ -44,8 +44,13 @@ import org.jspecify.annotations.Nullable;
 public final class ClickHouse implements AutoCloseable {
   public static final String SERVER = "ClickHouse";
 
+  /** Ends a statement before its answer is given up on, so that its attempts do not pile up. */
+  public static final String TIME_LIMIT = " SETTINGS max_execution_time = 190";
+
   /** Longer than an {@code ON CLUSTER} statement waits for a host. */
   private static final Duration USUAL_TIMEOUT = Duration.ofSeconds(200);
+
+  private static final String EMPTY_ANSWER = "an empty answer, as when its disk is full";
 
   private static final int INSERT_BUFFER_BYTES = 64 << 10;
   private static final int ANSWER_BUFFER_BYTES = 64 << 20;
@@ -148,6 +153,21 @@ public final class ClickHouse implements AutoCloseable {
         });
   }
 
+  /** A small answer as Native blocks, for {@link #insert} to send on. */
+  public byte[] blocks(String sql) {
+    return attempt(
+        client -> {
+          try (QueryResponse response =
+              client.query(sql, whole().setFormat(ClickHouseFormat.Native)).get()) {
+            byte[] blocks = response.getInputStream().readAllBytes();
+            if (blocks.length == 0 && response.getResultRows() != 0) {
+              throw new IOException(EMPTY_ANSWER);
+            }
+            return blocks;
+          }
+        });
+  }
+
   /**
    * A late error then still gets its status. On a full disk, an answer not kept in memory is lost.
    */
@@ -160,7 +180,7 @@ public final class ClickHouse implements AutoCloseable {
   /** The first line names the columns, and is what tells no rows from no answer. */
   private static List<JsonNode> objects(List<JsonNode> lines) throws IOException {
     if (lines.isEmpty()) {
-      throw new IOException("an empty answer, as when its disk is full");
+      throw new IOException(EMPTY_ANSWER);
     }
     List<JsonNode> rows = new ArrayList<>();
     for (JsonNode line : lines.subList(1, lines.size())) {
@@ -174,7 +194,7 @@ public final class ClickHouse implements AutoCloseable {
   }
 
   /**
-   * Inserts Native blocks.
+   * Inserts Native blocks, as one part of each partition.
    *
    * @param into the quoted table, and its list of columns if it needs one
    * @param token the same for each attempt at the same rows, so that they are stored once
@@ -188,7 +208,11 @@ public final class ClickHouse implements AutoCloseable {
                 blocks.onOutput(buffer);
                 buffer.flush();
               };
-          InsertSettings settings = new InsertSettings().setDeduplicationToken(token);
+          InsertSettings settings =
+              new InsertSettings()
+                  .setDeduplicationToken(token)
+                  .serverSetting("min_insert_block_size_rows", "100000000")
+                  .serverSetting("min_insert_block_size_bytes", Long.toString(4L << 30));
           client.insert(into, buffered, ClickHouseFormat.Native, settings).get().close();
           return true;
         });

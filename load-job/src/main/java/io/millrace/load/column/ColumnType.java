@@ -1,5 +1,6 @@
 package io.millrace.load.column;
 
+
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.runtime.sql.Sql;
@@ -106,7 +107,14 @@ public sealed interface ColumnType {
     }
 
     Scalar withNulls(boolean wanted) {
-      return wrapped(wanted ? "Nullable(" + plain + ")" : plain, wanted);
+      String bare = wanted ? "Nullable(" + plain + ")" : plain;
+      return wrapped(
+          sql.equals(withDictionary().sql) ? "LowCardinality(" + bare + ")" : bare, wanted);
+    }
+
+    /** The same values, each stored as its number in a dictionary. */
+    public Scalar withDictionary() {
+      return wrapped("LowCardinality(" + wire() + ")", nullable);
     }
 
     public boolean isText() {

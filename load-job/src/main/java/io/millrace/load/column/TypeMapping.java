@@ -81,7 +81,8 @@ public record TypeMapping(ZoneId zone) {
       return isInferred(map.value());
     }
     return type instanceof ColumnType.Scalar scalar
-        && type.sql().equals(type.wire())
+        && (type.sql().equals(type.wire())
+            || (scalar.isText() && scalar.equals(scalar.withDictionary())))
         && INFERRED.matcher(scalar.plain()).matches();
   }
 

@@ -96,7 +96,8 @@ final class TableCopy {
         clickHouse.execute(Ddl.syncReplica(old.storage()));
       }
       clickHouse.read(copier.query(), this::planColumns);
-      tables.createLike(old, scratch, columns, requireNonNull(old.stamp()).withIds(ids));
+      tables.createLike(
+          old, scratch, columns, requireNonNull(old.stamp()).withIds(ids).withVector(false));
       Table fresh = new TableCatalog(clickHouse).require(old.destination(), scratch);
       tables.requireViewsTake(old, fresh);
       TableExchange exchange = new TableExchange(clickHouse, tables, fresh);

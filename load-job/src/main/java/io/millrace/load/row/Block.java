@@ -4,6 +4,8 @@ import io.millrace.load.column.ColumnBuffer;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
 
 /** Rows for one table, column by column, as a Native insert sends them. Not thread-safe. */
 public final class Block {
@@ -45,7 +47,20 @@ public final class Block {
   }
 
   public void writeTo(OutputStream out) throws IOException {
+    writeTo(out, column -> true);
+  }
+
+  /** Writes only the columns of some names. */
+  public void writeTo(OutputStream out, Predicate<String> wanted) throws IOException {
+    List<Integer> chosen =
+        IntStream.range(0, columns.length)
+            .filter(i -> wanted.test(layout.slots().get(i).name()))
+            .boxed()
+            .toList();
     ColumnBuffer.writeBlock(
-        layout.slots().stream().map(Layout.Slot::name).toList(), List.of(columns), rows, out);
+        chosen.stream().map(i -> layout.slots().get(i).name()).toList(),
+        chosen.stream().map(i -> columns[i]).toList(),
+        rows,
+        out);
   }
 }

@@ -28,6 +28,13 @@ final class InsertBatch {
   private final Map<StatusReporter.CollectionMetrics, Share> shares = new HashMap<>();
   private final long overheadBytes;
 
+  /** See {@link EarlyFlush.Candidate}. */
+  long changedAtMillis;
+
+  private long firstSeenAtMillis;
+  private long grewAtMillis;
+  private int rowsSeen;
+
   /** One collection's rows. */
   static final class Share {
     int rows;
@@ -40,6 +47,16 @@ final class InsertBatch {
 
   Share shareOf(StatusReporter.CollectionMetrics collection) {
     return shares.computeIfAbsent(collection, unused -> new Share());
+  }
+
+  /** Its times are those of the calls to this, which spares each row a look at the clock. */
+  <T> EarlyFlush.Candidate<T> asCandidate(T owner, long nowMillis) {
+    if (rowsSeen != block.rows()) {
+      firstSeenAtMillis = rowsSeen == 0 ? nowMillis : firstSeenAtMillis;
+      grewAtMillis = nowMillis;
+      rowsSeen = block.rows();
+    }
+    return new EarlyFlush.Candidate<>(owner, firstSeenAtMillis, grewAtMillis, changedAtMillis);
   }
 
   long bytes() {

@@ -2,12 +2,13 @@ package io.millrace.load.sink;
 
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.row.BlockInsert;
 import io.millrace.load.row.Layout;
 import io.millrace.load.table.Ddl;
-import io.millrace.load.table.DeleteMarkers;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.schemas.MillraceException;
 import java.io.IOException;
@@ -90,27 +91,13 @@ final class Inserter implements AutoCloseable {
 
   private void store(InsertBatch batch) {
     long start = System.nanoTime();
-    Layout layout = batch.block.layout();
-    Table table = layout.table();
-
-    untilTaken(layout, () -> clickHouse.insert(layout.into(), batch.token, batch.block::writeTo));
-    if (!batch.changes.isEmpty()) {
-      String retire = new DeleteMarkers(table).retireMoved(batch.changes);
-      untilTaken(
-          layout,
-          () -> {
-            if (clickHouse.cluster() != null) {
-              // After a failover, this replica may not have the rows to retire yet.
-              clickHouse.execute(Ddl.syncReplica(table.storage()));
-            }
-            clickHouse.execute(retire);
-          });
-    }
+    BlockInsert insert = new BlockInsert(batch.block, batch.token, batch.changes);
+    untilTaken(batch.block.layout(), () -> insert.run(clickHouse));
     storedRows.addAndGet(batch.block.rows());
     batch.countAsStored(Duration.ofNanos(System.nanoTime() - start).toMillis());
   }
 
-  private void untilTaken(Layout layout, Runnable insert) {
+  private void untilTaken(Layout layout, Retrier.Action insert) {
     clickHouse.runWithRetry(
         () -> {
           try {

@@ -17,15 +17,13 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
 
 /** One subtask's writer. Flink calls it, and its timer, from one thread. */
 final class LoadWriter implements SinkWriter<RoutedRecord> {
-  private static final long MIN_TICK_MILLIS = 10;
-  private static final long MAX_TICK_MILLIS = 200;
+  private static final long TICK_MILLIS = 25;
 
   private final TaskResources resources;
   private final ClickHouse clickHouse;
   private final RecordLoader loader;
   private final DeadLetters deadLetters;
   private final ProcessingTimeService timers;
-  private final long tickMillis;
 
   LoadWriter(Pipeline pipeline, WriterInitContext context) {
     TaskInfo task = context.getTaskInfo();
@@ -53,8 +51,7 @@ final class LoadWriter implements SinkWriter<RoutedRecord> {
             RowPlan.Copying.ALL);
     deadLetters = new DeadLetters(pipeline.name(), control.brokers());
     timers = context.getProcessingTimeService();
-    long age = pipeline.sink().batch().maxAge().toMillis();
-    tickMillis = Math.max(MIN_TICK_MILLIS, Math.min(MAX_TICK_MILLIS, age / 5));
+
     scheduleTick();
   }
 
@@ -85,12 +82,12 @@ final class LoadWriter implements SinkWriter<RoutedRecord> {
   }
 
   private void scheduleTick() {
-    var unused = timers.registerTimer(timers.getCurrentProcessingTime() + tickMillis, this::tick);
+    var unused = timers.registerTimer(timers.getCurrentProcessingTime() + TICK_MILLIS, this::tick);
   }
 
   private void tick(long nowMillis) {
     try {
-      loader.sendOld();
+      loader.sendDue(nowMillis);
     } catch (RuntimeException e) {
       throw resources.failure(e);
     }

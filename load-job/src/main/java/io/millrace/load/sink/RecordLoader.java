@@ -47,6 +47,7 @@ public final class RecordLoader implements AutoCloseable {
   private final Subjects subjects;
   private final StatusReporter reporter;
   private final Inserter inserter;
+  private final EarlyFlush early = new EarlyFlush();
   private final RowPlan.Copying copying;
   private final long maxOpenBytes;
   private final Map<Incarnation, TableWriter> writers = new LinkedHashMap<>();
@@ -92,11 +93,17 @@ public final class RecordLoader implements AutoCloseable {
     return ours;
   }
 
-  /** Sends the batches that have reached their age. */
-  public void sendOld() {
+  /** Sends the batches that have reached their age, and perhaps one more. */
+  public void sendDue(long nowMillis) {
     inserter.throwIfFailed();
     long now = System.nanoTime();
     writers.values().forEach(writer -> writer.sendIfOld(now));
+    if (pipeline.sink().batch().eager()) {
+      early
+          .choose(
+              writers.values().stream().flatMap(writer -> writer.candidate(nowMillis)), nowMillis)
+          .ifPresent(TableWriter::send);
+    }
   }
 
   /** Returns once ClickHouse has every row that was written. */

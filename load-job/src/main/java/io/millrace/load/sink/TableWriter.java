@@ -20,6 +20,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Batches the rows of one table, from any number of collections. Not thread-safe. */
@@ -113,6 +114,12 @@ final class TableWriter {
     }
   }
 
+  Stream<EarlyFlush.Candidate<TableWriter>> candidate(long nowMillis) {
+    return batch == null || !lastInsert.isDone()
+        ? Stream.empty()
+        : Stream.of(batch.asCandidate(this, nowMillis));
+  }
+
   void send() {
     InsertBatch full = batch;
     batch = null;
@@ -191,6 +198,10 @@ final class TableWriter {
         share = open.shareOf(metrics);
       }
       share.rows++;
+      // A tombstone has the time at which capture wrote it.
+      if (event.op() != Op.READ && (event.op() != null || open.changedAtMillis == 0)) {
+        open.changedAtMillis = event.timeMillis();
+      }
       if (movingRows) {
         open.changes.add(
             new DeleteMarkers.Change(event.documentKey(), collection.toString(), event.version()));

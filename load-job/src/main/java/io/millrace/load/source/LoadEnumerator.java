@@ -6,7 +6,9 @@ import io.millrace.load.monitor.LagMonitor;
 import io.millrace.load.monitor.RestartLoop;
 import io.millrace.load.monitor.SweepScheduler;
 import io.millrace.load.monitor.TombstoneHorizon;
+import io.millrace.load.table.Table;
 import io.millrace.load.table.TopicReady;
+import io.millrace.load.tune.TableTuner;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.flink.TaskResources;
@@ -45,6 +47,7 @@ import org.jspecify.annotations.Nullable;
 final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadState> {
   private static final long FIND_EVERY_MILLIS = 200;
   private static final long MONITOR_EVERY_MILLIS = 1000;
+  private static final long TUNE_EVERY_MILLIS = 2000;
 
   private final Pipeline pipeline;
   private final SplitEnumeratorContext<KafkaPartitionSplit> context;
@@ -64,6 +67,7 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
   private final AtomicLong starts = new AtomicLong();
 
   private volatile Map<String, TopicReady> readyTopics = Map.of();
+  private volatile List<Table> tables = List.of();
 
   LoadEnumerator(
       Pipeline pipeline,
@@ -111,6 +115,8 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
     closeLater(
         new BackgroundLoop(
             "sweep", MONITOR_EVERY_MILLIS, () -> sweeps.sweepDue(readyTopics), fail));
+    var tuner = closeLater(new TableTuner(pipeline, clickHouse, clock));
+    closeLater(new BackgroundLoop("tune", TUNE_EVERY_MILLIS, () -> tuner.look(tables), fail));
     // First of all, so that no thread goes on waiting for a server.
     closeLater(task.retrier());
   }
@@ -128,6 +134,7 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
 
   private void apply(TopicDiscovery.Result found, long startsBefore) {
     readyTopics = found.readyTopics();
+    tables = found.tables();
     Map<TopicEntry, TombstoneHorizon> next = new HashMap<>();
     found
         .newHorizons()

@@ -68,7 +68,9 @@ final class TopicDiscovery implements AutoCloseable {
    * @param newHorizons for each ready topic that has no splits yet, or has other tables than before
    */
   record Result(
-      Map<String, TopicReady> readyTopics, Map<TopicEntry, TombstoneHorizon> newHorizons) {}
+      Map<String, TopicReady> readyTopics,
+      List<Table> tables,
+      Map<TopicEntry, TombstoneHorizon> newHorizons) {}
 
   /** A table that has been made ready for these topics. */
   private record Provisioned(Table table, List<TopicEntry> topics) {}
@@ -166,7 +168,8 @@ final class TopicDiscovery implements AutoCloseable {
       readyTopics = readyTopics();
       changed = false;
     }
-    return new Result(readyTopics, newHorizons());
+    return new Result(
+        readyTopics, provisioned.values().stream().map(Provisioned::table).toList(), newHorizons());
   }
 
   /** Schemas come from the control topic, so load does not wait for the registry. */

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.column.ColumnType;
 import io.millrace.load.route.Destination;
 import io.millrace.runtime.config.Route;
 import io.millrace.runtime.sql.Sql;
@@ -63,6 +64,10 @@ public record Ddl(@Nullable String cluster) {
     all.add(IdColumn.KEY_DEFINITION);
     all.add(
         Sql.name(stamp.guardColumn()) + " UInt8 EPHEMERAL COMMENT " + Sql.text(Json.write(stamp)));
+    if (!options.history()) {
+      all.addAll(DeletionVector.ELEMENTS);
+    }
+    columns.stream().flatMap(Ddl::rangeIndex).forEach(index -> all.add("INDEX " + index));
     boolean keyed =
         !options.orderBy().isEmpty() || options.partitionBy() != null || options.ttl() != null;
     if (keyed) {
@@ -95,6 +100,19 @@ public record Ddl(@Nullable String cluster) {
         + ")"
         + (ttl == null ? "" : "\nTTL " + ttl)
         + (byName.isEmpty() ? "" : "\nSETTINGS " + String.join(", ", byName.values()));
+  }
+
+  /** Dates mostly rise with ids, so a filter on one can pass over most of a table. */
+  private static Stream<String> rangeIndex(Column column) {
+    boolean date =
+        column.isInsertable()
+            && column.type() instanceof ColumnType.Scalar scalar
+            && scalar.plain().startsWith("Date");
+    return date
+        ? Stream.of(
+            "millrace_range_%s %s TYPE minmax GRANULARITY 1"
+                .formatted(Names.digest(column.name()).substring(0, 8), Sql.name(column.name())))
+        : Stream.empty();
   }
 
   private static Optional<String> idIndex(List<Column> columns, Stamp stamp) {
@@ -210,12 +228,20 @@ public record Ddl(@Nullable String cluster) {
     for (Column column : wanted) {
       if (!types.containsKey(column.name())) {
         changes.add("ADD COLUMN " + column.sql() + place);
+        rangeIndex(column).forEach(index -> changes.add("ADD INDEX IF NOT EXISTS " + index));
       } else if (!column.sqlType().equals(types.get(column.name()))) {
         changes.add("MODIFY COLUMN " + column.sql());
       }
       place = " AFTER " + Sql.name(column.name());
     }
     return alter(table.storage(), String.join(",\n  ", changes));
+  }
+
+  /** Runs a mutation to its end. It fails on any table but the one that was described. */
+  public String mutate(Table table, String change) {
+    List<String> changes = nextRevision(table);
+    changes.add(change);
+    return alter(table.storage(), String.join(",\n  ", changes)) + " SETTINGS mutations_sync = 1";
   }
 
   private static List<String> nextRevision(Table table) {
@@ -229,14 +255,14 @@ public record Ddl(@Nullable String cluster) {
     return changes;
   }
 
-  /** See {@link View#query}. */
+  /** See {@link View#definition}. */
   public String replaceView(
       Destination destination, List<Column> columns, Stamp stamp, Set<String> retyped) {
-    return "CREATE OR REPLACE VIEW %s%s AS\n%s"
+    return "CREATE OR REPLACE VIEW %s%s %s"
         .formatted(
             Sql.name(destination.name()),
             onCluster(),
-            View.query(destination, columns, stamp, retyped));
+            View.definition(destination, columns, stamp, retyped));
   }
 
   /** Replaces the stamp, and fails if anyone has changed the table since it was described. */

@@ -5,75 +5,133 @@ import static java.util.stream.Collectors.joining;
 import io.millrace.runtime.sql.Sql;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.event.DocumentKey;
-import java.util.ArrayList;
+import java.util.Base64;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Writes the statements that mark stored rows as deleted. A marker copies only the row's key, one
  * version up: it beats that row, and loses to every later change.
  */
 public record DeleteMarkers(Table table) {
-  /** A change that has been inserted. */
-  public record Change(DocumentKey key, String source, long version) {}
+  /** A change in a batch. */
+  public record Change(DocumentKey key, String source, long version) {
+    private String text(Role role) {
+      return role == Role.SOURCE ? source : role == Role.ID_TYPE ? key.type() : key.id();
+    }
+  }
+
+  /**
+   * Whether a batch's rows show their sorting keys, so that their markers can be {@linkplain
+   * #moving found} before they are inserted.
+   */
+  public boolean areKnownAhead() {
+    return !table.isUsersOwn()
+        && table.columns().stream().noneMatch(it -> it.inKey() && !it.defaultKind().isEmpty());
+  }
+
+  /** The columns of a batch that {@link #moving} needs. */
+  public List<String> comparedColumns() {
+    return compared().map(Column::name).toList();
+  }
+
+  /**
+   * A query for the markers that a batch needs, to go into the same insert: one for each row,
+   * stored or in the batch, that a newer row under another sorting key replaces.
+   *
+   * @param batch a Native block of its {@link #comparedColumns}
+   */
+  public String moving(Collection<Change> changes, byte[] batch) {
+    String names = Sql.names(comparedColumns());
+    String rows =
+        "(SELECT %1$s FROM %2$s WHERE %3$s UNION ALL SELECT %1$s FROM format(Native, %4$s, base64Decode('%5$s')))"
+            .formatted(
+                names,
+                Sql.name(table.storage()),
+                ofDocuments(changes),
+                Sql.text(compared().map(Column::sql).collect(joining(", "))),
+                Base64.getEncoder().encodeToString(batch));
+    String key =
+        Sql.terms(table.sortingKey()).stream()
+            .filter(it -> !it.equals(IdColumn.KEY))
+            .collect(joining(", "));
+    // A deletion vector needs no marker, and one that was seen before its row would hide that.
+    return "SELECT %s, _millrace_next AS _version, toUInt8(1) AS _deleted%s FROM (SELECT *, _version + 1 AS _millrace_next FROM %s WHERE _deleted = 0 AND _version < _millrace_newest)"
+        .formatted(
+            keyColumns(),
+            table.ids().isPresent()
+                ? ", toUInt8(%d) AS %s".formatted(DeletionVector.REPLACED, DeletionVector.STATE)
+                : "",
+            latestUnderEachKey(rows, key));
+  }
+
+  private Stream<Column> compared() {
+    return table.columns().stream()
+        .filter(
+            it ->
+                it.inKey()
+                    || Set.of(Role.ID, Role.ID_TYPE, Role.SOURCE, Role.VERSION, Role.DELETED)
+                        .contains(table.roleOf(it)));
+  }
 
   /**
    * Retires each row of these documents that a newer row, under another sorting key, has replaced.
-   * It finds them in the table, so it is right however often and however late it runs.
+   * It finds them in the table, so it is right however often and however late it runs. It is for
+   * keys that the server works out.
    */
   public String retireMoved(Collection<Change> changes) {
-    List<String> identity = new ArrayList<>();
-    List<Function<Change, String>> parts = new ArrayList<>();
-    Map<Role, Function<Change, String>> roles = new LinkedHashMap<>();
-    roles.put(Role.SOURCE, Change::source);
-    roles.put(Role.ID_TYPE, change -> change.key().type());
-    roles.put(Role.ID, change -> change.key().id());
-    roles.forEach(
-        (role, part) ->
-            table
-                .column(role)
-                .ifPresent(
-                    column -> {
-                      identity.add(asText(column));
-                      parts.add(part);
-                    }));
-    List<String> ids = changes.stream().map(change -> change.key().id()).toList();
-    String latestUnderEachKey =
-        "SELECT %s, %s, %s FROM %s WHERE %s%s IN (SELECT arrayJoin(%s)) ORDER BY %s DESC, %s DESC LIMIT 1 BY %s"
-            .formatted(
-                keyColumns(),
-                name(Role.VERSION),
-                name(Role.DELETED),
-                Sql.name(table.storage()),
-                table.sortingKey().startsWith(IdColumn.KEY) ? IdColumn.keyAmong(ids) + " AND " : "",
-                identity.get(identity.size() - 1),
-                array(ids, "String"),
-                name(Role.VERSION),
-                name(Role.DELETED),
-                table.sortingKey());
     return mark(
-        "(SELECT *, max(%s) OVER (PARTITION BY %s) AS _millrace_newest FROM (%s))"
-            .formatted(name(Role.VERSION), String.join(", ", identity), latestUnderEachKey),
-        name(Role.VERSION) + " < " + newest(changes, identity, parts));
+        latestUnderEachKey(
+            Sql.name(table.storage()) + " WHERE " + ofDocuments(changes), table.sortingKey()),
+        name(Role.VERSION) + " < " + newest(changes));
+  }
+
+  /** Each has the newest version of its document beside it, as {@code _millrace_newest}. */
+  private String latestUnderEachKey(String rows, String key) {
+    return "(SELECT *, max(%1$s) OVER (PARTITION BY %2$s) AS _millrace_newest FROM (SELECT %3$s, %1$s, %4$s FROM %5$s ORDER BY %1$s DESC, %4$s DESC LIMIT 1 BY %6$s))"
+        .formatted(name(Role.VERSION), identity(), keyColumns(), name(Role.DELETED), rows, key);
+  }
+
+  private String ofDocuments(Collection<Change> changes) {
+    List<String> ids = changes.stream().map(change -> change.key().id()).toList();
+    return "%s%s IN (SELECT arrayJoin(%s))"
+        .formatted(
+            table.sortingKey().contains(IdColumn.KEY) ? IdColumn.keyAmong(ids) + " AND " : "",
+            asText(table.column(Role.ID).orElseThrow()),
+            array(ids, "String"));
+  }
+
+  /** Those parts of a document's identity that the table has a column for. */
+  private List<Role> identityRoles() {
+    return Stream.of(Role.SOURCE, Role.ID_TYPE, Role.ID)
+        .filter(it -> table.column(it).isPresent())
+        .toList();
+  }
+
+  private String identity() {
+    return identityRoles().stream()
+        .map(it -> asText(table.column(it).orElseThrow()))
+        .collect(joining(", "));
   }
 
   /** A TTL can remove a row as it arrives, so then the table alone does not know the newest. */
-  private String newest(
-      Collection<Change> changes, List<String> identity, List<Function<Change, String>> parts) {
+  private String newest(Collection<Change> changes) {
     if (!table.hasTtl()) {
       return "_millrace_newest";
     }
     Map<String, Long> versions = new LinkedHashMap<>();
+    List<Role> roles = identityRoles();
     for (Change change : changes) {
-      String key = parts.stream().map(part -> part.apply(change)).collect(joining("\0"));
+      String key = roles.stream().map(change::text).collect(joining("\0"));
       versions.merge(key, change.version(), (a, b) -> Long.compareUnsigned(a, b) > 0 ? a : b);
     }
     return "greatest(_millrace_newest, transform(concatWithSeparator('\\0', %s), %s, %s, toUInt64(0)))"
         .formatted(
-            String.join(", ", identity),
+            identity(),
             array(versions.keySet(), "String"),
             array(versions.values().stream().map(Long::toUnsignedString).toList(), "UInt64"));
   }

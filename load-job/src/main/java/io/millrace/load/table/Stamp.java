@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param topics by collection, the topic that had that generation; absent in format 1
  * @param ids the kinds that its rows have had; absent in format 1, whose tables lack {@link
  *     IdColumn#KEY}
+ * @param vector whether the view reads it through its {@link DeletionVector}
  */
 public record Stamp(
     String token,
@@ -32,7 +33,8 @@ public record Stamp(
     Map<String, Map<Integer, Long>> filled,
     @Nullable Map<String, Integer> generations,
     @Nullable Map<String, Log> topics,
-    @Nullable Set<IdKind> ids) {
+    @Nullable Set<IdKind> ids,
+    boolean vector) {
 
   /** A topic's name, and its {@link TopicEntry#logId}. */
   public record Log(String topic, String id) {}
@@ -49,7 +51,13 @@ public record Stamp(
 
   public static Stamp fresh(Route.Options options) {
     return new Stamp(
-        UUID.randomUUID().toString().substring(0, 8), options, Map.of(), null, null, Set.of());
+        UUID.randomUUID().toString().substring(0, 8),
+        options,
+        Map.of(),
+        null,
+        null,
+        Set.of(),
+        false);
   }
 
   int generationOf(TopicEntry topic) {
@@ -76,15 +84,20 @@ public record Stamp(
         logs.put(topic.namespace().toString(), new Log(topic.topic(), topic.logId()));
       }
     }
-    return new Stamp(token, options.withIgnoreDeletes(ignoreDeletes), filled, newest, logs, ids);
+    return new Stamp(
+        token, options.withIgnoreDeletes(ignoreDeletes), filled, newest, logs, ids, vector);
   }
 
   public Stamp filledTo(Map<String, Map<Integer, Long>> positions) {
-    return new Stamp(token, options, positions, generations, topics, ids);
+    return new Stamp(token, options, positions, generations, topics, ids, vector);
   }
 
   public Stamp withIds(Set<IdKind> kinds) {
-    return new Stamp(token, options, filled, generations, topics, new TreeSet<>(kinds));
+    return new Stamp(token, options, filled, generations, topics, new TreeSet<>(kinds), vector);
+  }
+
+  public Stamp withVector(boolean used) {
+    return new Stamp(token, options, filled, generations, topics, ids, used);
   }
 
   public String guardColumn() {

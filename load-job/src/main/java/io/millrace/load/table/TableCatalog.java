@@ -95,9 +95,7 @@ public final class TableCatalog {
     }
     return new Found(
         Optional.ofNullable(rows).map(entry -> entry.as(destination, storage)),
-        routed == null
-            ? View.NONE
-            : new View(routed.columns, routed.text("as_select").contains(IdColumn.DECODE + "(")));
+        routed == null ? View.NONE : View.of(routed.columns, routed.text("as_select")));
   }
 
   /** Describes the table that rows are inserted into: the user's own, the view's, or a replay's. */
@@ -190,7 +188,7 @@ public final class TableCatalog {
       String comment = row.path("comment").asText();
       if (name.startsWith(Names.GUARD_PREFIX) && comment.startsWith("{")) {
         stamp = Json.read(comment, Stamp.class);
-      } else if (!name.equals(IdColumn.KEY)) {
+      } else if (!Set.of(IdColumn.KEY, DeletionVector.HASH, DeletionVector.STATE).contains(name)) {
         columns.add(
             new Column(
                 name,

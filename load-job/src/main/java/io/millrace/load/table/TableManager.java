@@ -308,18 +308,26 @@ public final class TableManager {
 
   /** Makes it ready for one document's values and its kind of id, which no shape tells of. */
   public Table widen(Table table, BsonDocument document, IdKind id) {
-    Table now =
-        change(
-            table.destination(),
-            table.storage(),
-            table.token(),
-            it -> planOf(it).toHold(it.columns(), document));
+    Table now = change(table, it -> planOf(it).toHold(it.columns(), document));
     Set<IdKind> ids = new TreeSet<>(now.ids().orElse(Set.of(id)));
     if (!ids.add(id)) {
       return now;
     }
     restamp(now, requireNonNull(now.stamp()).withIds(ids));
-    return change(table.destination(), table.storage(), table.token(), Table::columns);
+    return change(table, Table::columns);
+  }
+
+  /**
+   * Has the view read one of Millrace's tables through its deletion vector, or with {@code FINAL}.
+   */
+  public void useVector(Table table, boolean used) {
+    restamp(table, requireNonNull(table.stamp()).withVector(used));
+    change(table, Table::columns);
+  }
+
+  /** Gives a table the columns that are wanted of it as it then is, and its view with them. */
+  public Table change(Table table, Function<Table, List<Column>> wanted) {
+    return change(table.destination(), table.storage(), table.token(), wanted);
   }
 
   private Table change(
@@ -391,7 +399,7 @@ public final class TableManager {
       return Optional.empty();
     }
     LOG.info(
-        "New or wider columns in {}: {}",
+        "New or changed columns in {}: {}",
         table.destination().name(),
         changing.size() > MAX_LOGGED_COLUMNS
             ? changing.size() + " columns"

@@ -30,10 +30,10 @@ class TablePlanTest {
   }
 
   private static TableCatalog.Found found(TableName storage, String table, String view) {
-    Stamp stamp = new Stamp("t", Route.Options.DEFAULT, Map.of(), null, null, Set.of());
+    Stamp stamp = new Stamp("t", Route.Options.DEFAULT, Map.of(), null, null, Set.of(), false);
     return new TableCatalog.Found(
         Optional.of(new Table(ORDERS, storage, "id", stamp, columns(table), "", "", "", "")),
-        new View(columns(view), false));
+        new View(columns(view), false, false));
   }
 
   @ParameterizedTest

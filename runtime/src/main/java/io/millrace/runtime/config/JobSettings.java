@@ -22,6 +22,11 @@ public record JobSettings(
     @Nullable String metricsPort)
     implements Serializable {
 
+  /** How long capture's records wait for their commit, unless a checkpoint comes first. */
+  public Duration commitInterval() {
+    return Duration.ofMillis(Math.max(100, checkpointInterval.toMillis() / 10));
+  }
+
   /** How long Kafka lets one of capture's transactions stay open. */
   public Duration transactionTimeout() {
     Duration needed = checkpointInterval.plusSeconds(30);

@@ -29,7 +29,7 @@ enum Keys {
   SINK(
       "sink:",
       "type jdbc-url username password table.prefix cluster batch.size batch.bytes"
-          + " flush.interval-ms"),
+          + " flush.interval-ms deletion-vectors"),
   PIPELINE(
       "pipeline:",
       "name state-dir parallelism checkpoint.interval local-time-zone schema.change.behavior"

@@ -1,6 +1,7 @@
 package io.millrace.runtime.config;
 
 import io.millrace.runtime.config.SinkSettings.BatchLimits;
+import io.millrace.runtime.config.SinkSettings.DeletionVectors;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +35,11 @@ final class SinkReader {
             sink.find("batch.bytes").map(value -> value.bytes(1, 1024)).orElse(DEFAULT_BATCH_BYTES),
             sink.find("flush.interval-ms")
                 .map(value -> value.duration(1, Duration.ofHours(1)))
-                .orElse(Duration.ofMillis(500))));
+                .orElse(Duration.ofSeconds(1)),
+            sink.find("flush.interval-ms").isEmpty()),
+        sink.find("deletion-vectors")
+            .map(value -> value.choice(DeletionVectors.class))
+            .orElse(DeletionVectors.AUTO));
   }
 
   private static Optional<Secret> credential(Optional<Value> key, @Nullable Secret inUrl) {

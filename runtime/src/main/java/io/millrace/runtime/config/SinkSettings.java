@@ -19,9 +19,23 @@ public record SinkSettings(
     Map<String, Secret> options,
     String tablePrefix,
     @Nullable String cluster,
-    BatchLimits batch)
+    BatchLimits batch,
+    DeletionVectors deletionVectors)
     implements Serializable {
 
-  /** A micro-batch is sent when it reaches any of these. */
-  public record BatchLimits(int maxRows, long maxBytes, Duration maxAge) implements Serializable {}
+  /** Which tables are read through a deletion vector, where the server and the table allow it. */
+  public enum DeletionVectors {
+    /** Those on which {@code FINAL} would have much to merge. */
+    AUTO,
+    ALWAYS,
+    NEVER
+  }
+
+  /**
+   * A micro-batch is sent when it reaches any of these.
+   *
+   * @param eager whether a few batches a second may be sent sooner
+   */
+  public record BatchLimits(int maxRows, long maxBytes, Duration maxAge, boolean eager)
+      implements Serializable {}
 }

@@ -15,12 +15,12 @@ public final class Backoff {
     longestMillis = longest.toMillis();
   }
 
-  public boolean isDue(long nowMillis) {
+  public synchronized boolean isDue(long nowMillis) {
     return nowMillis >= dueAtMillis;
   }
 
   /** Tells that a turn has been taken. */
-  public void taken(long nowMillis) {
+  public synchronized void taken(long nowMillis) {
     boolean quiet = waitMillis == 0 || nowMillis - dueAtMillis > longestMillis;
     waitMillis = quiet ? firstMillis : Math.min(longestMillis, 2 * waitMillis);
     dueAtMillis = nowMillis + waitMillis;

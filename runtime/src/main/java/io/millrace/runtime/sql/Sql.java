@@ -107,6 +107,15 @@ public final class Sql {
     return Math.min(at, sql.length());
   }
 
+  /** The text with its outermost brackets emptied. */
+  public static String unbracketed(String sql) {
+    StringBuilder outer = new StringBuilder();
+    for (int at = 0; at < sql.length(); at = after(sql, at)) {
+      outer.append(sql.charAt(at) == '(' ? "()" : sql.substring(at, after(sql, at)));
+    }
+    return outer.toString();
+  }
+
   /** The arguments of a call such as {@code Decimal(18, 2)}; none if the text starts otherwise. */
   public static List<String> arguments(String call) {
     int open = word(call, 0);

@@ -57,7 +57,7 @@ class PipelineFileTest {
     assertThat(pipeline.source().pollAwait()).hasMillis(250);
     assertThat(pipeline.sink().username()).isEqualTo("default");
     assertThat(pipeline.sink().batch())
-        .isEqualTo(new SinkSettings.BatchLimits(100_000, 33_554_432, Duration.ofMillis(500)));
+        .isEqualTo(new SinkSettings.BatchLimits(100_000, 33_554_432, Duration.ofSeconds(1), true));
     assertThat(pipeline.notices()).isEmpty();
   }
 

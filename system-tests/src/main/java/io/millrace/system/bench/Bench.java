@@ -68,7 +68,7 @@ public final class Bench implements Callable<Integer> {
       paramLabel = "N",
       defaultValue = "30",
       description =
-          "Of live writes for latency; collections takes four times as long. Default: ${DEFAULT-VALUE}")
+          "Of live writes for latency, and before queries; collections takes four times as long. Default: ${DEFAULT-VALUE}")
   private int seconds;
 
   @Option(
@@ -138,6 +138,9 @@ public final class Bench implements Callable<Integer> {
       if (plan.has(Contender.MILLRACE)) {
         if (plan.has(Work.LATENCY)) {
           new Latency(rig, plan.writing(), results).run();
+        }
+        if (plan.has(Work.QUERIES)) {
+          new Queries(rig, plan, results).run();
         }
         if (plan.has(Work.COLLECTIONS)) {
           new Trickle(rig, plan.collections(), plan.writing().multipliedBy(4), results).run();

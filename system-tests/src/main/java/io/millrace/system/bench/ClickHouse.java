@@ -15,7 +15,10 @@ final class ClickHouse {
   private final URI uri;
 
   ClickHouse(String url) {
-    this.uri = URI.create(url + "/?wait_end_of_query=1&log_queries=0");
+    this.uri =
+        URI.create(
+            url
+                + "/?wait_end_of_query=1&log_queries=0&use_query_condition_cache=0&max_query_size=100000000");
   }
 
   String execute(String sql) {

@@ -21,8 +21,6 @@ final class Latency {
   private static final int BATCH = 100;
   private static final int BATCHES_PER_SECOND = CHANGES_PER_SECOND / BATCH;
   private static final long POLL_MILLIS = 25;
-  private static final List<String> QUICK =
-      List.of("kafka.delivery: at-least-once", "sink.flush.interval-ms: 100");
 
   private final Rig rig;
   private final Results results;
@@ -38,19 +36,18 @@ final class Latency {
   }
 
   void run() {
-    results.latency(measure("default", List.of()));
-    measure("at-least-once", QUICK);
+    results.latency(measure());
     rig.mongo().collection(COLLECTION).drop();
   }
 
-  private Delays measure(String mode, List<String> settings) {
+  private Delays measure() {
     rig.clear();
-    System.err.println("Timing latency: " + mode);
+    System.err.println("Timing latency");
     MongoCollection<RawBsonDocument> live = rig.mongo().recreate(COLLECTION);
     // Batch 0 arrives by the snapshot, and shows that the pipeline is up.
     live.insertMany(Orders.range(0, BATCH));
-    Path file = rig.pipeline(COLLECTION, settings);
-    try (Program job = rig.programs().millrace("latency-" + mode, "run", file)) {
+    Path file = rig.pipeline(COLLECTION, List.of());
+    try (Program job = rig.programs().millrace("latency", "run", file)) {
       Pause.until(
           "the first rows",
           250,
@@ -68,8 +65,7 @@ final class Latency {
       results.note(
           Work.LATENCY,
           Results.format(
-              "%s: p50 %,d ms, p99 %,d ms, max %,d ms, at %,.0f changes/s\n    %s",
-              mode,
+              "p50 %,d ms, p99 %,d ms, max %,d ms, at %,.0f changes/s\n    %s",
               delays.percentileMillis(50),
               delays.percentileMillis(99),
               delays.percentileMillis(100),

@@ -50,6 +50,16 @@ final class Mongo implements AutoCloseable {
     return collection(name);
   }
 
+  /** A collection of this many orders, which is made unless an earlier run has left it. */
+  MongoCollection<RawBsonDocument> orders(String name, long orders) {
+    if (collection(name).estimatedDocumentCount() != orders) {
+      System.err.printf("Inserting %,d orders%n", orders);
+      recreate(name);
+      fill(name, orders);
+    }
+    return collection(name);
+  }
+
   void fill(String name, long orders) {
     MongoCollection<RawBsonDocument> collection =
         collection(name).withWriteConcern(WriteConcern.W1);

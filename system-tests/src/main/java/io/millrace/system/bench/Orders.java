@@ -15,7 +15,7 @@ import org.bson.types.ObjectId;
 final class Orders {
   private static final long SEED = 20_240_101;
   private static final int FIRST_SECOND = 1_704_067_200;
-  private static final int ORDERS_PER_SECOND = 100;
+  private static final int SECONDS_APART = 6;
   private static final int USUAL_BYTES = 640;
   private static final List<String> STATUSES = List.of("new", "paid", "packed", "cancelled");
   private static final List<String> CHANNELS = List.of("web", "mobile", "store", "marketplace");
@@ -37,7 +37,7 @@ final class Orders {
   }
 
   static ObjectId id(long number) {
-    int second = FIRST_SECOND + (int) (number / ORDERS_PER_SECOND);
+    int second = FIRST_SECOND + (int) (number * SECONDS_APART);
     return new ObjectId(ByteBuffer.allocate(12).putInt(second).putLong(number).array());
   }
 

@@ -14,15 +14,6 @@ import java.util.function.Supplier;
  */
 final class Race {
   private static final String ORDERS = Rig.DATABASE + "." + Dataset.COLLECTION;
-  private static final String BASELINE_TABLE =
-      """
-      CREATE TABLE %s (
-        _id String, number Int64, customer String, status String, channel String, note String,
-        total Decimal(18, 2), gift Bool, created_at DateTime64(3, 'UTC'), tags Array(String),
-        street String, city String, country String,
-        skus Array(String), quantities Array(Int32), prices Array(Float64)
-      ) ENGINE = ReplacingMergeTree ORDER BY _id"""
-          .formatted(ORDERS);
 
   private final Rig rig;
   private final Plan plan;
@@ -94,7 +85,7 @@ final class Race {
   }
 
   private void baseline(Work work, Dataset.Input input) {
-    rig.clickHouse().execute(BASELINE_TABLE);
+    rig.clickHouse().execute(Rival.FINAL.definition(ORDERS));
     String host = new ConnectionString(rig.stack().mongodb()).getHosts().get(0);
     // The server's default would make each batch wait for a timer.
     String url = rig.jdbcUrl() + "/" + Rig.DATABASE + "?clickhouse_setting_async_insert=0";

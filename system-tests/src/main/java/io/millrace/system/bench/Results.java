@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -16,6 +17,7 @@ final class Results {
   private final Consumer<String> progress;
   private final Map<Work, List<String>> lines = new EnumMap<>(Work.class);
   private final Map<Work, Map<Contender, Double>> rates = new EnumMap<>(Work.class);
+  private final Map<String, Map<String, Double>> queries = new LinkedHashMap<>();
   private @Nullable Delays latency;
 
   Results(Consumer<String> progress) {
@@ -37,6 +39,11 @@ final class Results {
   /** Under default settings. */
   void latency(Delays delays) {
     this.latency = delays;
+  }
+
+  /** The geometric mean of the queries on one table, under one pattern of updates. */
+  void queries(String updates, String table, double millis) {
+    queries.computeIfAbsent(updates, key -> new LinkedHashMap<>()).put(table, millis);
   }
 
   /** Millrace's rate over the baseline's, for each work that both did. */
@@ -78,6 +85,11 @@ final class Results {
           .put("p50_ms", latency.percentileMillis(50))
           .put("p99_ms", latency.percentileMillis(99));
     }
+    queries.forEach(
+        (updates, tables) -> {
+          ObjectNode means = json.withObjectProperty("queries").putObject(updates);
+          tables.forEach((table, millis) -> means.put(table, Math.round(millis * 10) / 10.0));
+        });
     return json.toString();
   }
 

@@ -22,21 +22,15 @@ final class Scale {
     Timing usual =
         snapshot(
             "1x", Dataset.COLLECTION, new Dataset(rig.mongo(), documents).snapshot().expected());
-    Timing large = snapshot(FACTOR + "x", COLLECTION, largeCollection());
+    Timing large =
+        snapshot(
+            FACTOR + "x",
+            COLLECTION,
+            Digest.of(rig.mongo().orders(COLLECTION, (long) documents * FACTOR).find()));
     results.note(
         Work.SCALE,
         Results.format(
             "%.2f times the rate at %d times the documents", large.rate() / usual.rate(), FACTOR));
-  }
-
-  private Digest largeCollection() {
-    long orders = (long) documents * FACTOR;
-    if (rig.mongo().collection(COLLECTION).estimatedDocumentCount() != orders) {
-      System.err.printf("Inserting %,d orders%n", orders);
-      rig.mongo().recreate(COLLECTION);
-      rig.mongo().fill(COLLECTION, orders);
-    }
-    return Digest.of(rig.mongo().collection(COLLECTION).find());
   }
 
   private Timing snapshot(String size, String collection, Digest expected) {

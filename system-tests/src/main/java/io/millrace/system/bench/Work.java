@@ -10,16 +10,17 @@ enum Work {
   INSERTS,
   UPDATES,
   REPLAY,
-  AGGREGATE,
+
   VERIFY,
   RESYNC,
   LATENCY,
+  QUERIES,
   SCALE,
   COLLECTIONS;
 
   /** What runs unless others are named. The last two take much time and disk. */
   static Set<Work> usual() {
-    return EnumSet.range(SNAPSHOT, LATENCY);
+    return EnumSet.range(SNAPSHOT, QUERIES);
   }
 
   /** The works whose figure is a multiple of the baseline's. */

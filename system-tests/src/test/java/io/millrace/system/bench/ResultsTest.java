@@ -29,6 +29,18 @@ class ResultsTest {
   }
 
   @Test
+  void jsonHasEachTablesMeanUnderEachPatternOfUpdates() {
+    results.queries("recent", "millrace", 25.04);
+    results.queries("recent", "limit", 10);
+    results.queries("any", "millrace", 39.96);
+
+    assertThat(results.json())
+        .isEqualTo(
+            """
+            {"queries":{"recent":{"millrace":25.0,"limit":10.0},"any":{"millrace":40.0}}}""");
+  }
+
+  @Test
   void chartHasABarForEachWorkThatBothDid() {
     add(Work.SNAPSHOT, Contender.MILLRACE, 2);
     add(Work.SNAPSHOT, Contender.BASELINE, 8);

@@ -70,9 +70,12 @@ public final class Table {
     return Long.parseLong(rows("count()").get(0));
   }
 
+  /** Without the elements of Tuples, which a view lists too. */
   public List<String> columns() {
     return clickHouse.rows(
-        "SELECT name FROM system.columns" + about("table") + " ORDER BY position");
+        "SELECT name FROM system.columns"
+            + about("table")
+            + " AND NOT (default_kind = 'MATERIALIZED' AND name LIKE '%.%') ORDER BY position");
   }
 
   public String typeOf(String column) {

@@ -7,6 +7,7 @@ import io.millrace.load.column.Dates;
 import io.millrace.load.route.Destination;
 import io.millrace.load.route.Routing;
 import io.millrace.load.row.Block;
+import io.millrace.load.row.BlockInsert;
 import io.millrace.load.row.Event;
 import io.millrace.load.row.Layout;
 import io.millrace.load.row.Outgrown;
@@ -26,6 +27,8 @@ import io.millrace.schemas.event.WireFormat;
 import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.ShapeInference;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -158,9 +161,15 @@ final class Loading implements AutoCloseable {
   }
 
   private Loading store(Block block, List<DeleteMarkers.Change> changes) {
-    clickHouse.insert(layout.into(), UUID.randomUUID().toString(), block::writeTo);
-    if (layout.table().hasMovingRows()) {
-      clickHouse.execute(new DeleteMarkers(layout.table()).retireMoved(changes));
+    BlockInsert insert =
+        new BlockInsert(
+            block,
+            UUID.randomUUID().toString(),
+            layout.table().hasMovingRows() ? changes : List.of());
+    try {
+      insert.run(clickHouse);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
     return this;
   }

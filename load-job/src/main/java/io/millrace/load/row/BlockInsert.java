@@ -1,0 +1,51 @@
+package io.millrace.load.row;
+
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.table.Ddl;
+import io.millrace.load.table.DeleteMarkers;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Stores a block, with a marker for each row that it moves to another sorting key. Both go into one
+ * part where the table allows it, so that no reader sees a document twice.
+ *
+ * @param token the same for each attempt, so that the rows are stored once
+ * @param changes one for each row if the table {@linkplain Table#hasMovingRows has moving rows}
+ */
+public record BlockInsert(Block block, String token, List<DeleteMarkers.Change> changes) {
+  /** One attempt. */
+  public void run(ClickHouse clickHouse) throws IOException {
+    Layout layout = block.layout();
+    DeleteMarkers markers = new DeleteMarkers(layout.table());
+    boolean ahead = !changes.isEmpty() && markers.areKnownAhead();
+    byte[] moved = ahead ? markersAhead(clickHouse, markers) : new byte[0];
+    clickHouse.insert(
+        layout.into(),
+        token,
+        out -> {
+          out.write(moved);
+          block.writeTo(out);
+        });
+    if (!changes.isEmpty() && !ahead) {
+      syncReplica(clickHouse);
+      clickHouse.execute(markers.retireMoved(changes) + ClickHouse.TIME_LIMIT);
+    }
+  }
+
+  private byte[] markersAhead(ClickHouse clickHouse, DeleteMarkers markers) throws IOException {
+    ByteArrayOutputStream keys = new ByteArrayOutputStream();
+    block.writeTo(keys, Set.copyOf(markers.comparedColumns())::contains);
+    syncReplica(clickHouse);
+    return clickHouse.blocks(markers.moving(changes, keys.toByteArray()) + ClickHouse.TIME_LIMIT);
+  }
+
+  /** After a failover, this replica may not have the rows to retire yet. */
+  private void syncReplica(ClickHouse clickHouse) {
+    if (clickHouse.cluster() != null) {
+      clickHouse.execute(Ddl.syncReplica(block.layout().table().storage()));
+    }
+  }
+}

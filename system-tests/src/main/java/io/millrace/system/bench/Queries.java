@@ -1,0 +1,128 @@
+package io.millrace.system.bench;
+
+import static java.util.stream.Collectors.joining;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Times each {@link Query} through Millrace's view and on each {@link Rival}, while updates flow.
+ * The updates change no answer, so every answer must be the static table's.
+ */
+final class Queries {
+  private static final int FACTOR = 5;
+  private static final int RUNS = 5;
+  private static final String COLLECTION = "queried_orders";
+  private static final String VIEW = Rig.DATABASE + "." + COLLECTION;
+
+  private final Rig rig;
+  private final ClickHouse clickHouse;
+  private final long orders;
+  private final Duration warmUp;
+  private final Results results;
+
+  Queries(Rig rig, Plan plan, Results results) {
+    this.rig = rig;
+    this.clickHouse = rig.clickHouse();
+    this.orders = (long) plan.documents() * FACTOR;
+    this.warmUp = plan.writing();
+    this.results = results;
+  }
+
+  void run() {
+    rig.clear();
+    Digest expected = Digest.of(rig.mongo().orders(COLLECTION, orders).find());
+    System.err.println("Loading the tables to query");
+    Path file = rig.pipeline(COLLECTION, List.of());
+    try (Program job = rig.programs().millrace("queries", "run", file)) {
+      await(job, "the snapshot", () -> clickHouse.visibleRows(COLLECTION) >= orders);
+      for (Rival rival : Rival.values()) {
+        clickHouse.execute(rival.definition(rival.table()));
+        clickHouse.execute(rival.insert(rival == Rival.LIMIT ? VIEW : Rival.LIMIT.table()));
+      }
+      clickHouse.execute("OPTIMIZE TABLE %s FINAL".formatted(Rival.LIMIT.table()));
+      expected.requireEqual(VIEW, Digest.of(clickHouse, Rival.LIMIT.table(), Digest.Layout.NESTED));
+      clickHouse.awaitMerges();
+      measure(job, "recent", orders - orders / 20);
+      measure(job, "any", 0);
+    }
+  }
+
+  private void measure(Program job, String updates, long firstOrder) {
+    System.err.println("Timing queries, with updates to " + updates + " rows");
+    Map<String, Map<String, String>> tables = new LinkedHashMap<>();
+    tables.put(Contender.MILLRACE.toString(), Rival.nested(VIEW));
+    Stream.of(Rival.values()).forEach(rival -> tables.put(rival.toString(), rival.spellings()));
+    Updater updater =
+        new Updater(rig.mongo().collection(COLLECTION), clickHouse, firstOrder, orders);
+    Map<String, double[][]> millis;
+    try (updater) {
+      Pause.millis(warmUp.toMillis());
+      millis = time(tables);
+    }
+    String arrived = "SELECT count() FROM %s WHERE channel = '%s'".formatted(VIEW, updater.channel);
+    await(job, "the updates", () -> clickHouse.number(arrived) == updater.updatedOrders());
+    millis.forEach((table, runs) -> report(updates, table, runs));
+  }
+
+  /** By table, query and run. The tables take turns, so that all meet the same load. */
+  private Map<String, double[][]> time(Map<String, Map<String, String>> tables) {
+    Map<Query, String> answers = new EnumMap<>(Query.class);
+    Map<String, double[][]> millis = new LinkedHashMap<>();
+    for (int run = 0; run < RUNS; run++) {
+      for (Query query : Query.values()) {
+        String right =
+            answers.computeIfAbsent(
+                query, it -> clickHouse.execute(it.sql(Rival.LIMIT.spellings())));
+        for (Map.Entry<String, Map<String, String>> table : tables.entrySet()) {
+          long start = System.nanoTime();
+          String answer = clickHouse.execute(query.sql(table.getValue()));
+          millis
+                  .computeIfAbsent(
+                      table.getKey(), unused -> new double[Query.values().length][RUNS])[
+                  List.of(Query.values()).indexOf(query)][run] =
+              Pause.secondsSince(start) * 1000;
+          if (!answer.equals(right)) {
+            throw new BenchException(
+                "The %s table answers the query %s with\n%sand not\n%s"
+                    .formatted(table.getKey(), query, answer, right));
+          }
+        }
+      }
+    }
+    return millis;
+  }
+
+  private void report(String updates, String table, double[][] runs) {
+    double[] medians =
+        Stream.of(runs)
+            .mapToDouble(it -> DoubleStream.of(it).sorted().toArray()[RUNS / 2])
+            .toArray();
+    double mean = Math.exp(DoubleStream.of(medians).map(Math::log).average().orElseThrow());
+    results.queries(updates, table, mean);
+    results.note(
+        Work.QUERIES,
+        Results.format("%s, %s: mean %.1f ms", updates, table, mean)
+            + IntStream.range(0, medians.length)
+                .mapToObj(i -> Results.format("%s %.0f", Query.values()[i], medians[i]))
+                .collect(joining(", ", " (", ")")));
+  }
+
+  private static void await(Program job, String what, BooleanSupplier condition) {
+    Pause.until(
+        what,
+        500,
+        () -> {
+          job.requireRunning();
+          return condition.getAsBoolean();
+        });
+  }
+}

@@ -42,6 +42,30 @@ class StreamIT {
   }
 
   @Test
+  void lookUpsInAClusteredCollectionReadOnlyTheirDocuments() {
+    Source clustered = pipeline.source("clustered");
+    clustered
+        .database()
+        .runCommand(
+            BsonDocument.parse(
+                "{create: 'clustered', clusteredIndex: {key: {_id: 1}, unique: true}}"));
+    clustered.fill(5_000, 0).insert("{_id: 'a'}", "{_id: {k: 1}}", "{_id: 2.5}").awaitLoaded();
+    clustered
+        .database()
+        .runCommand(
+            BsonDocument.parse(
+                "{profile: 1, filter: {'command.find': 'clustered', 'command.filter.$and': {$exists: true}}}"));
+
+    clustered.update("{_id: {$in: [1, 4998, 'a', {k: 1}, 2.5]}}", "{$set: {n: 1}}");
+    clustered.table().awaitRows("countIf(n = 1)", "5");
+
+    clustered.database().runCommand(BsonDocument.parse("{profile: 0}"));
+    assertThat(clustered.database().getCollection("system.profile").find())
+        .isNotEmpty()
+        .allSatisfy(query -> assertThat(query.getInteger("docsExamined")).isLessThan(20));
+  }
+
+  @Test
   void changesOfOneTransactionToOneIdKeepTheirOrder() {
     Source account = pipeline.source("account").withImages();
     MongoCollection<BsonDocument> writes = account.driver();

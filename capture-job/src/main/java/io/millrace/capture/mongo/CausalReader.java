@@ -21,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonTimestamp;
@@ -39,6 +40,9 @@ public final class CausalReader implements AutoCloseable {
 
   /** Of an index, and of a clustered collection. */
   private static final Set<Integer> MIN_NOT_BELOW_MAX = Set.of(51175, 6137401);
+
+  /** The time to plan an {@code $or} grows faster than its branches. */
+  private static final int RANGES_PER_QUERY = 100;
 
   private static final BsonDocument ID_INDEX = new BsonDocument(Names.ID, new BsonInt32(1));
 
@@ -127,10 +131,11 @@ public final class CausalReader implements AutoCloseable {
 
   /** A view can take a collection's name, and would answer with another collection's documents. */
   public boolean isView(Namespace namespace) {
-    return mongo
-        .call(() -> MongoCatalog.find(mongo.client(), namespace))
-        .filter(entry -> !entry.isCollection())
-        .isPresent();
+    return describe(namespace).filter(entry -> !entry.isCollection()).isPresent();
+  }
+
+  private Optional<CollectionInfo> describe(Namespace namespace) {
+    return mongo.call(() -> MongoCatalog.find(mongo.client(), namespace));
   }
 
   /** Makes a read that has no answer but {@code none} once the name has become a view's. */
@@ -162,11 +167,17 @@ public final class CausalReader implements AutoCloseable {
   private Optional<Found> lookUp(
       Namespace namespace, Collection<DocumentKey> keys, Bson filter, @Nullable Bson projection) {
     Optional<Found> none = Optional.of(new Found(Map.of(), 0));
-    if (keys.isEmpty() || isView(namespace)) {
+    if (keys.isEmpty()) {
+      return none;
+    }
+    Optional<CollectionInfo> collection = describe(namespace);
+    if (collection.filter(entry -> !entry.isCollection()).isPresent()) {
       return none;
     }
     Set<DocumentKey> wanted = new HashSet<>(keys);
-    Bson query = Filters.and(anyOf(wanted), filter);
+    // Under a collation two queries could find one document, which would pass for two.
+    List<Bson> choices =
+        choices(wanted, collection.filter(it -> it.clustered() && !it.collated()).isPresent());
     return read(
         namespace,
         none,
@@ -174,18 +185,23 @@ public final class CausalReader implements AutoCloseable {
           Map<DocumentKey, RawBsonDocument> found = new HashMap<>();
           int duplicates = 0;
           long bytes = 0;
-          try (var cursor =
-              find(namespace, query).projection(projection).batchSize(wanted.size() + 1).cursor()) {
-            while (cursor.hasNext()) {
-              if (bytes > MAX_LOOKUP_BYTES && wanted.size() > 1 && projection == null) {
-                return Optional.empty();
-              }
-              RawBsonDocument document = cursor.next();
-              bytes += document.getByteBuffer().remaining();
-              // Under a collation, "a" also finds the document "A".
-              DocumentKey key = Ids.keyOf(document);
-              if (wanted.contains(key) && found.put(key, document) != null) {
-                duplicates++;
+          for (Bson choice : choices) {
+            try (var cursor =
+                find(namespace, Filters.and(choice, filter))
+                    .projection(projection)
+                    .batchSize(wanted.size() + 1)
+                    .cursor()) {
+              while (cursor.hasNext()) {
+                if (bytes > MAX_LOOKUP_BYTES && wanted.size() > 1 && projection == null) {
+                  return Optional.empty();
+                }
+                RawBsonDocument document = cursor.next();
+                bytes += document.getByteBuffer().remaining();
+                // Under a collation, "a" also finds the document "A".
+                DocumentKey key = Ids.keyOf(document);
+                if (wanted.contains(key) && found.put(key, document) != null) {
+                  duplicates++;
+                }
               }
             }
           }
@@ -193,12 +209,27 @@ public final class CausalReader implements AutoCloseable {
         });
   }
 
-  private static Bson anyOf(Set<DocumentKey> keys) {
+  /**
+   * For {@code $in}, a clustered collection reads everything between the lowest id and the highest.
+   */
+  private static List<Bson> choices(Set<DocumentKey> keys, boolean clustered) {
     List<BsonValue> ids = new ArrayList<>();
     List<Bson> choices = new ArrayList<>();
     keys.forEach(key -> key.raw().ifPresentOrElse(choices::add, () -> ids.add(key.toId())));
-    choices.add(Filters.in(Names.ID, ids));
-    return Filters.or(choices);
+    if (!clustered) {
+      choices.add(Filters.in(Names.ID, ids));
+      return List.of(Filters.or(choices));
+    }
+    ids.forEach(
+        id ->
+            choices.add(
+                new BsonDocument(Names.ID, new BsonDocument("$gte", id).append("$lte", id))));
+    return IntStream.iterate(0, from -> from < choices.size(), from -> from + RANGES_PER_QUERY)
+        .mapToObj(
+            from ->
+                Filters.or(
+                    choices.subList(from, Math.min(choices.size(), from + RANGES_PER_QUERY))))
+        .toList();
   }
 
   private FindIterable<RawBsonDocument> find(Namespace namespace, Bson filter) {

@@ -80,6 +80,11 @@ final class LastOffsets implements AutoCloseable {
     return !buckets.isEmpty();
   }
 
+  /** Whether no key is live, once every bucket is settled. */
+  boolean isEmpty() {
+    return live.isEmpty();
+  }
+
   boolean isLastAndLive(int partition, long offset) {
     long place = place(partition, offset);
     BitSet page = live.get(place >> PAGE_BITS);

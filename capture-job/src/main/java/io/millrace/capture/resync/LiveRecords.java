@@ -18,6 +18,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.bson.BsonDocument;
 import org.bson.RawBsonDocument;
@@ -25,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The last record of each key of a topic, where that is not a tombstone, a window at a time. It
- * reads the topic twice: once to find those records, and once to hand them out.
+ * leaves out those that the resync has just written, whose deletes the stream will bring. It reads
+ * the topic once to find the others, and again if there are any.
  */
 final class LiveRecords implements AutoCloseable {
   private static final long MAX_WINDOW_BYTES = 4 << 20;
@@ -34,12 +36,14 @@ final class LiveRecords implements AutoCloseable {
   private final TopicEntry topic;
   private final Subjects subjects;
   private final LastOffsets last;
+  private final Set<Envelope> justRead;
   private final Map<Integer, Optional<SchemaCopy>> schemas = new HashMap<>();
   private TopicScan scan;
   private boolean secondPass;
   private Iterator<ConsumerRecord<byte[], byte[]>> polled = Collections.emptyIterator();
 
-  LiveRecords(Brokers brokers, Subjects subjects, TopicEntry topic) {
+  LiveRecords(Brokers brokers, Subjects subjects, TopicEntry topic, Set<Envelope> justRead) {
+    this.justRead = justRead;
     this.brokers = brokers;
     this.subjects = subjects;
     this.topic = topic;
@@ -48,7 +52,7 @@ final class LiveRecords implements AutoCloseable {
   }
 
   boolean isAtEnd() {
-    return secondPass && !polled.hasNext() && scan.isAtEnd();
+    return secondPass && (last.isEmpty() || (!polled.hasNext() && scan.isAtEnd()));
   }
 
   /** Does a little work, and returns the values that it came to, which may be none. */
@@ -58,7 +62,7 @@ final class LiveRecords implements AutoCloseable {
       find();
       return window;
     }
-    if (!polled.hasNext() && !scan.isAtEnd()) {
+    if (!polled.hasNext() && !isAtEnd()) {
       polled = scan.poll().iterator();
     }
     for (long bytes = 0; polled.hasNext() && window.size() < limit && bytes < MAX_WINDOW_BYTES; ) {
@@ -96,13 +100,25 @@ final class LiveRecords implements AutoCloseable {
       for (ConsumerRecord<byte[], byte[]> record : scan.poll()) {
         if (record.key() != null
             && (record.value() == null || schemaOf(record.value()).isPresent())) {
-          last.add(record.key(), record.partition(), record.offset(), record.value() != null);
+          last.add(
+              record.key(),
+              record.partition(),
+              record.offset(),
+              record.value() != null && !isJustRead(record.value()));
         }
       }
     } else if (!last.settleSome()) {
       scan.close();
       scan = brokers.scan(topic, Map.of());
       secondPass = true;
+    }
+  }
+
+  private boolean isJustRead(byte[] value) {
+    try {
+      return justRead.contains(Envelope.read(WireFormat.body(value)));
+    } catch (IndexOutOfBoundsException | IllegalArgumentException foreign) {
+      return false;
     }
   }
 

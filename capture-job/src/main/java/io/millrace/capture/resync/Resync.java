@@ -13,9 +13,12 @@ import io.millrace.runtime.config.SourceSettings;
 import io.millrace.runtime.control.ResyncProgress;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.event.Envelope;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.Set;
+import java.util.function.BiFunction;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
@@ -26,12 +29,19 @@ import org.jspecify.annotations.Nullable;
 final class Resync implements AutoCloseable {
   private static final long NOT_EMITTED = Long.MAX_VALUE;
 
+  /** The documents of any further pages are looked up again. */
+  private static final int MAX_REMEMBERED_PAGES = 200_000;
+
   private record Page(List<Map.Entry<DocumentKey, RawBsonDocument>> documents, boolean isLast) {}
 
   private final SourceSettings source;
   private final CausalReader reader;
   private final SnapshotEmitter emitter;
-  private final Function<TopicEntry, DeletePhase> openDeletes;
+  private final BiFunction<TopicEntry, Set<Envelope>, DeletePhase> openDeletes;
+
+  /** One for each page that this pass has read since the job started. */
+  private final Set<Envelope> pages = new HashSet<>();
+
   private TopicEntry topic;
   private final ScanPosition position;
   private ResyncProgress progress;
@@ -52,7 +62,7 @@ final class Resync implements AutoCloseable {
       SourceSettings source,
       CausalReader reader,
       SnapshotEmitter emitter,
-      Function<TopicEntry, DeletePhase> openDeletes,
+      BiFunction<TopicEntry, Set<Envelope>, DeletePhase> openDeletes,
       TopicEntry topic,
       ResyncProgress progress) {
     this.source = source;
@@ -113,7 +123,7 @@ final class Resync implements AutoCloseable {
       return scan(batch, limit);
     }
     if (deletes == null) {
-      deletes = openDeletes.apply(topic);
+      deletes = openDeletes.apply(topic, pages);
     }
     return deletes.step(batch, limit, streamTime);
   }
@@ -137,7 +147,10 @@ final class Resync implements AutoCloseable {
               .documents();
       kept = read.stream().filter(it -> matching.containsKey(it.getKey())).toList();
     }
-    emitter.add(batch, topic, kept);
+    Envelope envelope = emitter.add(batch, topic, kept);
+    if (pages.size() < MAX_REMEMBERED_PAGES) {
+      pages.add(envelope);
+    }
     progress = page.isLast() ? progress.allRead() : progress.readUpTo(position.save());
     if (page.isLast()) {
       lastBatchRead = NOT_EMITTED;

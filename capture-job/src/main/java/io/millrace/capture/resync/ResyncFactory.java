@@ -7,7 +7,9 @@ import io.millrace.runtime.control.ResyncProgress;
 import io.millrace.runtime.kafka.Brokers;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.registry.Subjects;
+import io.millrace.schemas.event.Envelope;
 import java.time.Clock;
+import java.util.Set;
 
 /** Puts a {@link Resync} together from its two phases. */
 public record ResyncFactory(
@@ -21,8 +23,8 @@ public record ResyncFactory(
     return new Resync(source, reader, emitter, this::deletePhase, topic, progress);
   }
 
-  private DeletePhase deletePhase(TopicEntry topic) {
+  private DeletePhase deletePhase(TopicEntry topic, Set<Envelope> justRead) {
     return new DeletePhase(
-        source, reader, emitter, clock, topic, new LiveRecords(brokers, subjects, topic));
+        source, reader, emitter, clock, topic, new LiveRecords(brokers, subjects, topic, justRead));
   }
 }

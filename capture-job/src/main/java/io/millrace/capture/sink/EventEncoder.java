@@ -125,7 +125,7 @@ final class EventEncoder {
   private boolean writeValue(Plan with, Change change, int otherBytes) {
     out.truncate(0);
     out.put(with.frame());
-    new Envelope(change.op(), change.timeMillis()).writeTo(out, source, change.clusterTime());
+    new Envelope(change.op(), change.timeMillis(), change.clusterTime()).writeTo(out, source);
     int afterStart = out.size();
     writeImage(with, change, change.after());
     if (change.after() != null && !with.images().misfitPaths().isEmpty()) {

@@ -7,6 +7,7 @@ import io.millrace.capture.mask.MaskResolver;
 import io.millrace.capture.mongo.CausalReader;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.event.Envelope;
 import io.millrace.schemas.event.Op;
 import io.millrace.schemas.names.Namespace;
 import java.time.Clock;
@@ -25,20 +26,26 @@ public record SnapshotEmitter(
     return new ScanPosition(savedId, () -> duplicates.found(namespace, 1));
   }
 
-  /** Adds the documents to a batch, unless their collection waits for a decision on its masking. */
-  public void add(
+  /**
+   * Adds the documents to a batch, unless their collection waits for a decision on its masking.
+   *
+   * @return what their records start with
+   */
+  public Envelope add(
       ChangeBatch batch,
       TopicEntry topic,
       Collection<Map.Entry<DocumentKey, RawBsonDocument>> documents) {
-    if (documents.isEmpty()) {
-      return;
-    }
     long clusterTime = reader.time();
     long now = clock.millis();
+    Envelope envelope = new Envelope(Op.READ, now, clusterTime);
+    if (documents.isEmpty()) {
+      return envelope;
+    }
     List<Change> changes = new ArrayList<>(documents.size());
     for (Map.Entry<DocumentKey, RawBsonDocument> read : documents) {
       changes.add(new Change(Op.READ, read.getKey(), read.getValue(), null, clusterTime, now));
     }
     masks.current(topic.namespace()).ifPresent(mask -> batch.add(topic, changes, mask));
+    return envelope;
   }
 }

@@ -114,15 +114,20 @@ public record DeletionVector(TableName storage) {
         "SELECT count() AS unsettled, countIf({state} = {late}) AS late, countIf({old}) AS old FROM {table} WHERE {state} >= {fresh}");
   }
 
-  /** Gives {@code merged}: how many rows lie where parts overlap. It reads only the index. */
+  /**
+   * Gives {@code merged}: about how many rows {@code FINAL} merges. Those are each part's from the
+   * first that another part overlaps to the last. It reads only the index.
+   */
   public String overlap() {
     return """
-        SELECT sumIf(rows_in_granule, parts > 1) AS merged FROM (
-          SELECT rows_in_granule, sum((mark_number = 0) - (rows_in_granule = 0)) OVER (
-            PARTITION BY splitByChar('_', part_name)[1]
-            ORDER BY tuple(* EXCEPT (part_name, mark_number, rows_in_granule)), mark_number
-            ROWS UNBOUNDED PRECEDING) AS parts
-          FROM mergeTreeIndex(%s, %s))"""
+        SELECT toUInt64(sum(merged_rows)) AS merged FROM (
+          SELECT (maxIf(mark_number + 1, parts > 1) - minIf(mark_number, parts > 1)) * avg(rows_in_granule) AS merged_rows FROM (
+            SELECT part_name, mark_number, rows_in_granule, sum((mark_number = 0) - (rows_in_granule = 0)) OVER (
+              PARTITION BY splitByChar('_', part_name)[1]
+              ORDER BY tuple(* EXCEPT (part_name, mark_number, rows_in_granule)), mark_number
+              ROWS UNBOUNDED PRECEDING) AS parts
+            FROM mergeTreeIndex(%s, %s))
+          GROUP BY part_name)"""
         .formatted(Sql.text(storage.database()), Sql.text(storage.table()));
   }
 

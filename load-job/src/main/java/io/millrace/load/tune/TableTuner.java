@@ -60,7 +60,16 @@ public final class TableTuner implements AutoCloseable {
     volatile Timer audit = Timer.expired(AUDIT_EVERY);
     volatile long sampledRows;
     long rows;
+
+    /** When it was first seen, or last compacted. */
+    long compactedRows;
+
     Future<?> work = CompletableFuture.completedFuture(null);
+
+    State(long rows) {
+      this.rows = rows;
+      compactedRows = rows;
+    }
   }
 
   private final ClickHouse clickHouse;
@@ -105,7 +114,7 @@ public final class TableTuner implements AutoCloseable {
     for (Table table : ours) {
       Long now = rows.get(table.id());
       if (now != null) {
-        State state = states.computeIfAbsent(table.id(), unused -> new State());
+        State state = states.computeIfAbsent(table.id(), unused -> new State(now));
         if (now - state.rows > FILLING_ROWS_PER_SECOND * seconds) {
           state.sinceFilling.reset();
         }
@@ -156,6 +165,9 @@ public final class TableTuner implements AutoCloseable {
     long rows = state.rows;
     if (inUse && !usable) {
       new VectorKeeper(clickHouse, tables, table).use(false);
+    } else if (mayWork && VectorPolicy.isCompactionDue(rows, state.compactedRows)) {
+      state.compactedRows = rows;
+      submit(table, state, () -> compact(table));
     } else if (idle && usable && (!inUse || state.audit.isExpired())) {
       submit(table, state, () -> auditAndUse(keeper, state));
     } else if (mayWork
@@ -173,6 +185,15 @@ public final class TableTuner implements AutoCloseable {
             .filter(it -> VectorPolicy.isRoundDue(it, state.sinceRound.elapsed(), state.roundTook))
             .isPresent()) {
       submit(table, state, () -> round(keeper, census.get().unsettled(), state));
+    }
+  }
+
+  /** It needs a privilege that load can do without. */
+  private void compact(Table table) {
+    if (!table.hasReplicas() && mergedRows(table) >= VectorPolicy.MIN_MERGED_ROWS / 2) {
+      slow.execute(
+          "OPTIMIZE TABLE %s FINAL SETTINGS optimize_skip_merged_partitions = 1"
+              .formatted(Sql.name(table.storage())));
     }
   }
 

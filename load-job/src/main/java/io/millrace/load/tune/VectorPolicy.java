@@ -40,13 +40,22 @@ final class VectorPolicy {
     return rows <= MAX_ROWS && mergedRows * (inUse ? 2 : 1) >= Math.max(MIN_MERGED_ROWS, rows / 3);
   }
 
+  /**
+   * A snapshot leaves a few large parts that overlap, and that ClickHouse may never merge. Doing so
+   * each time that a table has doubled writes each row only twice more.
+   */
+  static boolean isCompactionDue(long rows, long rowsBefore) {
+    return rows >= Math.max(MIN_MERGED_ROWS, 2 * rowsBefore) && rows <= MAX_ROWS;
+  }
+
   static boolean isUsable(Census census, boolean inUse) {
     return census.weight() <= (inUse ? MAX_UNSETTLED : MAX_UNSETTLED / 2);
   }
 
-  /** Rounds take a sixteenth of the time, or up to half while the vector is too far behind. */
+  /** Rounds take a sixteenth of the time, and up to half as the vector falls behind. */
   static boolean isRoundDue(Census census, Duration sinceLast, Duration lastTook) {
-    Duration pause = lastTook.multipliedBy(isUsable(census, false) ? 15 : 1);
+    int times = !isUsable(census, false) ? 1 : census.old < 5 * MIN_ROUND_ROWS ? 15 : 4;
+    Duration pause = lastTook.multipliedBy(times);
     return (census.old >= MIN_ROUND_ROWS || census.late > 0)
         && sinceLast.compareTo(pause) >= 0
         && sinceLast.compareTo(MIN_PAUSE) >= 0;

@@ -5,7 +5,7 @@ import io.millrace.schemas.binary.ByteSource;
 import io.millrace.schemas.names.Namespace;
 
 /** The start of an event's value. The {@code after} and {@code before} images follow it. */
-public record Envelope(Op op, long timeMillis) {
+public record Envelope(Op op, long timeMillis, long clusterTime) {
   /** The union branch of an absent value, and of a present one. */
   public static final int ABSENT = 0;
 
@@ -19,7 +19,7 @@ public record Envelope(Op op, long timeMillis) {
     return out.toArray();
   }
 
-  public void writeTo(ByteSink out, byte[] source, long clusterTime) {
+  public void writeTo(ByteSink out, byte[] source) {
     out.avroLong(1);
     out.put(op.letter());
     out.avroLong(timeMillis);
@@ -33,7 +33,6 @@ public record Envelope(Op op, long timeMillis) {
     long timeMillis = in.avroLong();
     in.skip(in.avroLength());
     in.skip(in.avroLength());
-    in.avroLong();
-    return new Envelope(op, timeMillis);
+    return new Envelope(op, timeMillis, in.avroLong());
   }
 }

@@ -42,7 +42,7 @@ class ImageEncoderTest {
   private record Written(BsonDocument document, Shape.Document shape, byte[] bytes) {
     static Written of(BsonDocument document, Shape.Document shape) {
       ByteSink out = new ByteSink();
-      new Envelope(Op.CREATE, 1_000).writeTo(out, Envelope.source(new Namespace("db", "c")), 42);
+      new Envelope(Op.CREATE, 1_000, 42).writeTo(out, Envelope.source(new Namespace("db", "c")));
       new ImageEncoder(shape).write(KEY, raw(document), out);
       out.put(Envelope.ABSENT);
       return new Written(document, shape, out.toArray());
@@ -86,7 +86,7 @@ class ImageEncoderTest {
   void ownDecoderGetsEveryValueBack(long seed) {
     for (Written event : sequence(seed)) {
       ByteSource in = new ByteSource(event.bytes(), 0);
-      assertThat(Envelope.read(in)).isEqualTo(new Envelope(Op.CREATE, 1_000));
+      assertThat(Envelope.read(in)).isEqualTo(new Envelope(Op.CREATE, 1_000, 42));
 
       assertThat(ImageDecoder.isPresent(in)).isTrue();
       assertThat(DocumentKey.read(in)).isEqualTo(KEY);

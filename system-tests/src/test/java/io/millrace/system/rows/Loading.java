@@ -108,7 +108,7 @@ final class Loading implements AutoCloseable {
     DocumentKey key = DocumentKey.of(document.get("_id"));
     ByteSink value = new ByteSink();
     value.put(WireFormat.frame(2));
-    new Envelope(Op.UPDATE, 0).writeTo(value, Envelope.source(collection), 0);
+    new Envelope(Op.UPDATE, 0, 0).writeTo(value, Envelope.source(collection));
     new ImageEncoder(shape).write(key, raw(document), value);
     value.put(Envelope.ABSENT);
     return event(key, damage.apply(value.toArray()));

@@ -16,14 +16,21 @@ import java.util.Set;
  * @param changes one for each row if the table {@linkplain Table#hasMovingRows has moving rows}
  */
 public record BlockInsert(Block block, String token, List<DeleteMarkers.Change> changes) {
+  /**
+   * So large a part is soon merged anyway. Looking for replaced rows in it first would take two
+   * fifths of the server's time for the insert.
+   */
+  private static final int BULK_ROWS = 10_000;
+
   /** One attempt. */
   public void run(ClickHouse clickHouse) throws IOException {
     Layout layout = block.layout();
     DeleteMarkers markers = new DeleteMarkers(layout.table());
     boolean ahead = !changes.isEmpty() && markers.areKnownAhead();
     byte[] moved = ahead ? markersAhead(clickHouse, markers) : new byte[0];
+    boolean bulk = block.rows() >= BULK_ROWS && !layout.table().isUsersOwn();
     clickHouse.insert(
-        layout.into(),
+        layout.into() + (bulk ? " SETTINGS optimize_on_insert = 0" : ""),
         token,
         out -> {
           out.write(moved);

@@ -39,7 +39,7 @@ public final class Bench implements Callable<Integer> {
       names = "--only",
       split = ",",
       paramLabel = "WORK",
-      description = "Of ${COMPLETION-CANDIDATES}. Default: all but the last two.")
+      description = "Of ${COMPLETION-CANDIDATES}. Default: all but the last three.")
   private Set<Work> works = Work.usual();
 
   @Option(
@@ -141,6 +141,9 @@ public final class Bench implements Callable<Integer> {
         }
         if (plan.has(Work.QUERIES)) {
           new Queries(rig, plan, results).run();
+        }
+        if (plan.has(Work.SHAPES)) {
+          new Shapes(rig, plan.documents(), results).run();
         }
         if (plan.has(Work.COLLECTIONS)) {
           new Trickle(rig, plan.collections(), plan.writing().multipliedBy(4), results).run();

@@ -64,6 +64,11 @@ final class ClickHouse {
             .formatted(Rig.DATABASE, table));
   }
 
+  /** By all inserts since the server started. */
+  long insertedRows() {
+    return number("SELECT sum(value) FROM system.events WHERE event = 'InsertedRows'");
+  }
+
   /** So that one work's merges are not charged to the next. */
   void awaitMerges() {
     Pause.until("merges to end", 250, () -> number("SELECT count() FROM system.merges") == 0);

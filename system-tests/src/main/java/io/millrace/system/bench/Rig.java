@@ -75,6 +75,11 @@ final class Rig implements AutoCloseable {
    * @param settings each {@code section.key: value}
    */
   Path pipeline(String collection, List<String> settings) {
+    return pipeline(collection, settings, "");
+  }
+
+  /** The same, with an option for the collection's route unless that is empty. */
+  Path pipeline(String collection, List<String> settings, String routeOption) {
     List<String> all = new ArrayList<>();
     all.add("source.uri: " + stack.mongodb());
     all.add("source.database: " + DATABASE);
@@ -87,6 +92,12 @@ final class Rig implements AutoCloseable {
     for (String setting : all) {
       String[] parts = setting.split("\\.", 2);
       sections.merge(parts[0] + ":\n", "  " + parts[1] + "\n", String::concat);
+    }
+    if (!routeOption.isEmpty()) {
+      sections.put(
+          "route:\n",
+          "  - {source-table: %1$s.%2$s, sink-table: %1$s.%2$s, %3$s}\n"
+              .formatted(DATABASE, collection, routeOption));
     }
     try {
       Path folder = Files.createDirectories(dir.resolve("pipelines"));

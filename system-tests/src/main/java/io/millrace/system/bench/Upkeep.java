@@ -10,9 +10,6 @@ final class Upkeep {
 
   private static final String ORDERS = Rig.DATABASE + "." + Dataset.COLLECTION;
 
-  private static final String INSERTED =
-      "SELECT sum(value) FROM system.events WHERE event = 'InsertedRows'";
-
   private final Rig rig;
   private final Path file;
   private final Program job;
@@ -65,7 +62,7 @@ final class Upkeep {
   }
 
   private void resync() {
-    long inserted = rig.clickHouse().number(INSERTED);
+    long inserted = rig.clickHouse().insertedRows();
     Stopwatch watch = Stopwatch.readingMongo(rig);
     try (Program resync = rig.programs().millrace("snapshot", "resync", file, ORDERS)) {
       Timing timing = watch.untilExit(resync, List.of(job), expected.orders());
@@ -75,7 +72,7 @@ final class Upkeep {
           250,
           () -> {
             job.requireRunning();
-            return rig.clickHouse().number(INSERTED) - inserted >= expected.orders();
+            return rig.clickHouse().insertedRows() - inserted >= expected.orders();
           });
       rig.check(Dataset.COLLECTION, expected);
       results.add(Work.RESYNC, Contender.MILLRACE, timing);

@@ -15,10 +15,11 @@ enum Work {
   RESYNC,
   LATENCY,
   QUERIES,
+  SHAPES,
   SCALE,
   COLLECTIONS;
 
-  /** What runs unless others are named. The last two take much time and disk. */
+  /** What runs unless others are named. The last three take much time and disk. */
   static Set<Work> usual() {
     return EnumSet.range(SNAPSHOT, QUERIES);
   }

@@ -35,7 +35,7 @@ class SoakIT {
   @MethodSource("seeds")
   void nothingIsLostStaleRevivedOrDuplicated(long seed) {
     Schedule schedule = Project.isSoak() ? Schedule.full(seed) : Schedule.brief(seed);
-    try (Rig rig = new Rig()) {
+    try (Rig rig = new Rig(seed % 2 == 1)) {
       new Run(rig, seed).follow(schedule);
     }
   }
@@ -67,16 +67,19 @@ class SoakIT {
       rig.shop.all().forEach(Source::awaitLoaded);
 
       Judge judge = new Judge(rig);
-      try (Background writer = new Background(unused -> workload.step())) {
+      Reader reader = new Reader(rig.shop);
+      try (Background writer = new Background(unused -> workload.step());
+          Background reading = new Background(reader::read)) {
         schedule.watched().forEach(this::watch);
         schedule.rounds().forEach(this::play);
-        log("healed after " + writer.steps() + " steps");
+        log("healed after " + writer.steps() + " steps and " + reading.steps() + " queries");
       }
       pipeline.awaitHealth();
       int historyChanges = judge.judgeHistory();
-      try (Background writer = new Background(unused -> workload.step())) {
+      try (Background writer = new Background(unused -> workload.step());
+          Background reading = new Background(reader::read)) {
         schedule.lastRounds().forEach(this::play);
-        log("healed after " + writer.steps() + " more steps");
+        log("healed after " + writer.steps() + " more steps and " + reading.steps() + " queries");
       }
       pipeline.awaitHealth();
       assertThat(workload.acknowledged()).containsOnlyKeys(Workload.Step.values());
@@ -86,6 +89,10 @@ class SoakIT {
       log(
           "writes acknowledged: %s, unknown: %d"
               .formatted(workload.acknowledged(), workload.unknown()));
+      assertThat(reader.answers()).isGreaterThan(100);
+      log(
+          "%d answers had each document once, %d of them by a deletion vector"
+              .formatted(reader.answers(), reader.answersByVector()));
       log("seconds to recover: " + seconds);
       log(
           "%d faults, %d documents, %d changes in the history: none lost, stale, revived or duplicate"

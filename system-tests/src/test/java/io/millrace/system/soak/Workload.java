@@ -8,6 +8,7 @@ import static com.mongodb.client.model.Filters.lt;
 import com.mongodb.MongoException;
 import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCollection;
+import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.ReplaceOptions;
 import com.mongodb.client.model.UpdateOptions;
 import io.millrace.system.harness.Source;
@@ -24,6 +25,9 @@ import org.bson.conversions.Bson;
 final class Workload {
   /** Few, so that the writes to one id are close together and their order matters. */
   private static final int HOT_IDS = 300;
+
+  /** Documents of {@code accounts}, with ids below 0, that are often updated and never deleted. */
+  static final int LASTING_IDS = 50;
 
   private static final int BATCH = 25;
   static final int DAYS = 30;
@@ -73,6 +77,7 @@ final class Workload {
   /** What the snapshot finds. */
   void fill() {
     shop.all().forEach(source -> source.driver().insertMany(documents(0, HOT_IDS)));
+    shop.accounts().driver().insertMany(documents(-LASTING_IDS, 0));
   }
 
   void step() {
@@ -113,7 +118,9 @@ final class Workload {
         to.insertMany(documents(nextId - BATCH, nextId));
       }
       case REPLACE -> to.replaceOne(eq(id), document(id), new ReplaceOptions().upsert(true));
-      case UPDATE -> to.updateOne(eq(id), set("status: '" + status() + "'"));
+      case UPDATE ->
+          to.updateMany(
+              Filters.in("_id", id, -1 - id % LASTING_IDS), set("status: '" + status() + "'"));
       case UPDATE_MANY -> to.updateMany(range(id), set("status: '" + status() + "'"));
       case DELETE -> to.deleteOne(eq(id));
       case DELETE_MANY -> to.deleteMany(range(random.nextInt(nextId)));

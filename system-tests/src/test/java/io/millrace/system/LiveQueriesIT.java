@@ -1,6 +1,7 @@
 package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.system.harness.Background;
 import io.millrace.system.harness.Job;
@@ -63,21 +64,22 @@ class LiveQueriesIT {
     withVector.forEach(this::awaitVector);
     assertThat(expiring.property("as_select")).contains(" FINAL ");
     Map<Table, Long> sums = new HashMap<>();
-    List<Table> tables = Stream.concat(withVector.stream(), Stream.of(expiring)).toList();
+    List<Table> tables = List.of(orders.table(), sorted, expiring, parted);
 
     try (Background writer = new Background(step -> moveSome());
         Background reader =
             new Background(
                 step -> {
                   Table table = tables.get(step % tables.size());
-                  // A reader's own profile may have this off.
-                  String[] seen =
-                      table
-                          .with("SETTINGS enable_shared_storage_snapshot_in_query = 0")
-                          .rows(ONCE)
-                          .get(0)
-                          .split("\\|", -1);
+                  boolean byVector = usesVector(table);
+                  String[] seen = table.rows(ONCE).get(0).split("\\|", -1);
                   long sum = Long.parseLong(seen[2]);
+                  assertThat(seen[1]).as(table.sql()).isEqualTo("12000");
+                  // Under FINAL, a document that moves to another partition shows twice for a
+                  // moment.
+                  if (table.equals(parted) && (!byVector || !usesVector(table))) {
+                    return;
+                  }
                   assertThat(seen).as(table.sql()).startsWith("12000", "12000");
                   assertThat(sum)
                       .as(table.sql())
@@ -95,6 +97,26 @@ class LiveQueriesIT {
     }
 
     tables.forEach(table -> table.awaitEqualTo(orders));
+  }
+
+  @Test
+  void vectorRefusesAQueryWhoseReadsWouldNotShareASnapshot() {
+    awaitVector(gone.table());
+    Table refreshed = pipeline.table("refreshed");
+
+    assertThatThrownBy(
+            gone.table().with("SETTINGS enable_shared_storage_snapshot_in_query = 0")::count)
+        .hasMessageContaining("Read its __rows table with FINAL");
+    pipeline
+        .clickHouse()
+        .execute(
+            "CREATE MATERIALIZED VIEW %s REFRESH EVERY 1 HOUR ENGINE = Memory AS SELECT count() FROM %s"
+                .formatted(refreshed.sql(), gone.table().sql()));
+    pipeline
+        .table("system", "view_refreshes")
+        .with("WHERE database = '" + pipeline.name() + "'")
+        .awaitRows("exception LIKE '%deletion vector%'", "1");
+    refreshed.drop();
   }
 
   @Test
@@ -165,8 +187,11 @@ class LiveQueriesIT {
 
   private void awaitVector(Table table) {
     pipeline.await(
-        "the deletion vector of " + table.sql(),
-        () -> assertThat(table.property("as_select")).contains("_millrace_state"));
+        "the deletion vector of " + table.sql(), () -> assertThat(usesVector(table)).isTrue());
+  }
+
+  private static boolean usesVector(Table table) {
+    return table.property("as_select").contains("_millrace_state");
   }
 
   private static void awaitState(Table table, String condition) {

@@ -54,7 +54,7 @@ class StreamIT {
         .database()
         .runCommand(
             BsonDocument.parse(
-                "{profile: 1, filter: {'command.find': 'clustered', 'command.filter.$and': {$exists: true}}}"));
+                "{profile: 1, filter: {'command.find': 'clustered', 'command.hint': {$exists: false}}}"));
 
     clustered.update("{_id: {$in: [1, 4998, 'a', {k: 1}, 2.5]}}", "{$set: {n: 1}}");
     clustered.table().awaitRows("countIf(n = 1)", "5");

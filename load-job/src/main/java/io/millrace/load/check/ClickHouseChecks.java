@@ -10,6 +10,7 @@ import io.millrace.load.table.TableManager;
 import io.millrace.runtime.check.Finding;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.Route;
+import io.millrace.runtime.config.SinkSettings;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.sql.Sql;
@@ -99,6 +100,13 @@ final class ClickHouseChecks {
     findings.add(
         Finding.ok(
             SERVER, "%s at %s".formatted(version, String.join(", ", pipeline.sink().endpoints()))));
+    if (pipeline.sink().deletionVectors() != SinkSettings.DeletionVectors.NEVER) {
+      findings.add(
+          Finding.warning(
+              SERVER,
+              "With sink.deletion-vectors, a view is only for the queries that clients send. A refreshable materialized view on it fails, and another materialized view that joins it can miss a document that is changing.",
+              "Have those read the __rows table with FINAL, or remove the key."));
+    }
     String cluster = pipeline.sink().cluster();
     if (cluster != null) {
       checkCluster(cluster);

@@ -197,7 +197,10 @@ public final class Replay {
               .formatted(destination.name()));
     }
     List<TopicEntry> topics = topics();
-    try (Backfill backfill = backfill(provisioner.provision(destination, topics), progress)) {
+    try (Backfill backfill =
+        backfill(
+            provisioner.provision(destination, topics, pipeline.sink().deletionVectors()),
+            progress)) {
       backfill.follow(topics);
       catchUp(backfill);
       return backfill.rows();
@@ -243,7 +246,7 @@ public final class Replay {
       rows = backfill.rows();
     }
     exchange.run(live -> live.isMirror() && (only == null || only.test(live)));
-    provisioner.provision(destination, topics());
+    provisioner.provision(destination, topics(), pipeline.sink().deletionVectors());
     return rows;
   }
 

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Stores a block, with a marker for each row that it moves to another sorting key. Both go into one
- * part where the table allows it, so that no reader sees a document twice.
+ * Stores a block, with a marker for each row that it moves to another sorting key. Within a
+ * partition both go into one part, so that no reader sees the document twice.
  *
  * @param token the same for each attempt, so that the rows are stored once
  * @param changes one for each row if the table {@linkplain Table#hasMovingRows has moving rows}
@@ -27,26 +27,33 @@ public record BlockInsert(Block block, String token, List<DeleteMarkers.Change> 
     Layout layout = block.layout();
     DeleteMarkers markers = new DeleteMarkers(layout.table());
     boolean ahead = !changes.isEmpty() && markers.areKnownAhead();
-    byte[] moved = ahead ? markersAhead(clickHouse, markers) : new byte[0];
+    byte[] moved = ahead ? markersAhead(clickHouse, markers, true) : new byte[0];
+    // Partitions are committed one by one, and a marker that came first would lose its document.
+    boolean split = moved.length > 0 && !layout.table().partitionKey().isEmpty();
+    byte[] together = split ? markersAhead(clickHouse, markers, false) : moved;
     boolean bulk = block.rows() >= BULK_ROWS && !layout.table().isUsersOwn();
     clickHouse.insert(
         layout.into() + (bulk ? " SETTINGS optimize_on_insert = 0" : ""),
         token,
         out -> {
-          out.write(moved);
+          out.write(together);
           block.writeTo(out);
         });
-    if (!changes.isEmpty() && !ahead) {
+    if (split) {
+      clickHouse.insert(layout.into(), token + "-moved", out -> out.write(moved));
+    } else if (!changes.isEmpty() && !ahead) {
       syncReplica(clickHouse);
       clickHouse.execute(markers.retireMoved(changes) + ClickHouse.TIME_LIMIT);
     }
   }
 
-  private byte[] markersAhead(ClickHouse clickHouse, DeleteMarkers markers) throws IOException {
+  private byte[] markersAhead(ClickHouse clickHouse, DeleteMarkers markers, boolean anyPartition)
+      throws IOException {
     ByteArrayOutputStream keys = new ByteArrayOutputStream();
     block.writeTo(keys, Set.copyOf(markers.comparedColumns())::contains);
     syncReplica(clickHouse);
-    return clickHouse.blocks(markers.moving(changes, keys.toByteArray()) + ClickHouse.TIME_LIMIT);
+    return clickHouse.blocks(
+        markers.moving(changes, keys.toByteArray(), anyPartition) + ClickHouse.TIME_LIMIT);
   }
 
   /** After a failover, this replica may not have the rows to retire yet. */

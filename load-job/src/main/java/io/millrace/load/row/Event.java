@@ -10,6 +10,7 @@ import io.millrace.schemas.event.WireFormat;
 import io.millrace.schemas.types.ExtendedJson;
 import io.millrace.schemas.types.Shape;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +47,16 @@ public record Event(
     } catch (IndexOutOfBoundsException | IllegalArgumentException foreign) {
       return null;
     }
+  }
+
+  /** A tombstone with the time of the delete that came just before it, or else this as it is. */
+  public Event following(@Nullable Event previous) {
+    return op == null
+            && previous != null
+            && previous.op == Op.DELETE
+            && Arrays.equals(key, previous.key)
+        ? new Event(key, version, previous.timeMillis, null, value, imageAt)
+        : this;
   }
 
   public static boolean isKey(byte @Nullable [] key) {

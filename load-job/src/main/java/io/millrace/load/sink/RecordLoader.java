@@ -13,6 +13,7 @@ import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.runtime.registry.Subjects;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.event.Op;
 import io.millrace.schemas.event.WireFormat;
 import io.millrace.schemas.types.Shape;
 import java.util.Arrays;
@@ -161,6 +162,7 @@ public final class RecordLoader implements AutoCloseable {
     private final TopicEntry topic;
     private final Header usualHeader;
     private final Map<Integer, TableWriter.RowWriter[]> rowWriters = new HashMap<>();
+    private @Nullable Event lastDelete;
     private byte[] lastFrame = {};
     private int lastSchemaId = NO_SCHEMA;
 
@@ -177,10 +179,12 @@ public final class RecordLoader implements AutoCloseable {
           header == null || Arrays.equals(header.value(), usualHeader.value())
               ? topic.generation()
               : otherGeneration(record);
-      Event event = generation < 0 ? null : Event.of(record, generation);
-      if (event == null) {
+      Event read = generation < 0 ? null : Event.of(record, generation);
+      if (read == null) {
         return false;
       }
+      Event event = read.following(lastDelete);
+      lastDelete = event.op() == Op.DELETE ? event : null;
       int schemaId = event.op() == null ? NO_SCHEMA : schemaId(event.value());
       TableWriter.RowWriter[] open = rowWriters.get(schemaId);
       if (open == null) {

@@ -198,8 +198,7 @@ final class TableWriter {
         share = open.shareOf(metrics);
       }
       share.rows++;
-      // A tombstone has the time at which capture wrote it.
-      if (event.op() != Op.READ && (event.op() != null || open.changedAtMillis == 0)) {
+      if (event.op() != Op.READ) {
         open.changedAtMillis = event.timeMillis();
       }
       if (movingRows) {

@@ -245,7 +245,7 @@ final class TopicDiscovery implements AutoCloseable {
       return;
     }
     try {
-      Table table = provisioner.provision(destination, entries);
+      Table table = provisioner.provision(destination, entries, pipeline.sink().deletionVectors());
       migrations.consider(table, entries, true);
       if (migrations.isCopying(name)) {
         throw new MillraceException(name + COPYING);

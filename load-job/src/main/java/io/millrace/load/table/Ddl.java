@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.millrace.load.clickhouse.ServerError;
-import io.millrace.load.column.ColumnType;
 import io.millrace.load.route.Destination;
 import io.millrace.runtime.config.Route;
 import io.millrace.runtime.sql.Sql;
@@ -64,10 +63,7 @@ public record Ddl(@Nullable String cluster) {
     all.add(IdColumn.KEY_DEFINITION);
     all.add(
         Sql.name(stamp.guardColumn()) + " UInt8 EPHEMERAL COMMENT " + Sql.text(Json.write(stamp)));
-    if (!options.history()) {
-      all.addAll(DeletionVector.ELEMENTS);
-    }
-    columns.stream().flatMap(Ddl::rangeIndex).forEach(index -> all.add("INDEX " + index));
+
     boolean keyed =
         !options.orderBy().isEmpty() || options.partitionBy() != null || options.ttl() != null;
     if (keyed) {
@@ -100,19 +96,6 @@ public record Ddl(@Nullable String cluster) {
         + ")"
         + (ttl == null ? "" : "\nTTL " + ttl)
         + (byName.isEmpty() ? "" : "\nSETTINGS " + String.join(", ", byName.values()));
-  }
-
-  /** Dates mostly rise with ids, so a filter on one can pass over most of a table. */
-  private static Stream<String> rangeIndex(Column column) {
-    boolean date =
-        column.isInsertable()
-            && column.type() instanceof ColumnType.Scalar scalar
-            && scalar.plain().startsWith("Date");
-    return date
-        ? Stream.of(
-            "millrace_range_%s %s TYPE minmax GRANULARITY 1"
-                .formatted(Names.digest(column.name()).substring(0, 8), Sql.name(column.name())))
-        : Stream.empty();
   }
 
   private static Optional<String> idIndex(List<Column> columns, Stamp stamp) {
@@ -228,7 +211,7 @@ public record Ddl(@Nullable String cluster) {
     for (Column column : wanted) {
       if (!types.containsKey(column.name())) {
         changes.add("ADD COLUMN " + column.sql() + place);
-        rangeIndex(column).forEach(index -> changes.add("ADD INDEX IF NOT EXISTS " + index));
+
       } else if (!column.sqlType().equals(types.get(column.name()))) {
         changes.add("MODIFY COLUMN " + column.sql());
       }
@@ -237,7 +220,10 @@ public record Ddl(@Nullable String cluster) {
     return alter(table.storage(), String.join(",\n  ", changes));
   }
 
-  /** Runs a mutation to its end. It fails on any table but the one that was described. */
+  /**
+   * Makes a change, and runs any mutation in it to its end. It fails on any table but the one that
+   * was described.
+   */
   public String mutate(Table table, String change) {
     List<String> changes = nextRevision(table);
     changes.add(change);

@@ -44,8 +44,9 @@ public record DeleteMarkers(Table table) {
    * stored or in the batch, that a newer row under another sorting key replaces.
    *
    * @param batch a Native block of its {@link #comparedColumns}
+   * @param anyPartition whether to include those whose newer row is in another partition
    */
-  public String moving(Collection<Change> changes, byte[] batch) {
+  public String moving(Collection<Change> changes, byte[] batch, boolean anyPartition) {
     String names = Sql.names(comparedColumns());
     String rows =
         "(SELECT %1$s FROM %2$s WHERE %3$s UNION ALL SELECT %1$s FROM format(Native, %4$s, base64Decode('%5$s')))"
@@ -60,13 +61,21 @@ public record DeleteMarkers(Table table) {
             .filter(it -> !it.equals(IdColumn.KEY))
             .collect(joining(", "));
     // A deletion vector needs no marker, and one that was seen before its row would hide that.
-    return "SELECT %s, _millrace_next AS _version, toUInt8(1) AS _deleted%s FROM (SELECT *, _version + 1 AS _millrace_next FROM %s WHERE _deleted = 0 AND _version < _millrace_newest)"
+    return "SELECT %s, _millrace_next AS _version, toUInt8(1) AS _deleted%s FROM (SELECT *, _version + 1 AS _millrace_next FROM %s WHERE _deleted = 0 AND _version < _millrace_newest%s)"
         .formatted(
             keyColumns(),
-            table.ids().isPresent()
+            DeletionVector.hasColumns(table)
                 ? ", toUInt8(%d) AS %s".formatted(DeletionVector.REPLACED, DeletionVector.STATE)
                 : "",
-            latestUnderEachKey(rows, key));
+            anyPartition
+                ? latestUnderEachKey(rows, key)
+                : withPartitions(latestUnderEachKey(rows, key)),
+            anyPartition ? "" : " AND _millrace_partition = _millrace_newest_partition");
+  }
+
+  private String withPartitions(String rows) {
+    return "(SELECT *, toString(tuple(%s)) AS _millrace_partition, argMax(_millrace_partition, _version) OVER (PARTITION BY %s) AS _millrace_newest_partition FROM %s)"
+        .formatted(table.partitionKey(), identity(), rows);
   }
 
   private Stream<Column> compared() {

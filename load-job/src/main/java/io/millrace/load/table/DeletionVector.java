@@ -18,9 +18,12 @@ import java.util.function.Function;
  * and settles a row once it has no rival. So a document has at most one settled row, and a query
  * has to compare only the few documents that have an unsettled one. Each mark is right by itself,
  * in any order, so it does not matter when load or a mutation stops.
+ *
+ * <p>The view reads the table several times, and is right only if those reads share one snapshot.
+ * ClickHouse does not promise that for every query, which is why this is not the default.
  */
 public record DeletionVector(TableName storage) {
-  /** A table of the view's query and of its sub-queries must be the same parts. */
+
   public static final String SHARED_SNAPSHOT = "enable_shared_storage_snapshot_in_query";
 
   /** 128 bits of a document's identity, so that no query has to read its id. */
@@ -44,7 +47,13 @@ public record DeletionVector(TableName storage) {
 
   private static final String HASH_OF_ID =
       "reinterpretAsUInt128(sipHash128(_id, _id_type, _source))";
-  private static final String POSITION = "_part_starting_offset + _part_offset";
+  private static final String PART_START = "_part_starting_offset";
+  private static final String POSITION = PART_START + " + _part_offset";
+
+  /** Only a query that a client has sent has a start time, and only such a one shares snapshots. */
+  private static final String GUARD =
+      "SELECT throwIf(NOT getSetting('%1$s') OR toUInt32(initialQueryStartTime()) = 0, 'This view uses a deletion vector, which needs %1$s and does not work in a refreshable materialized view. Read its __rows table with FINAL, or set sink.deletion-vectors: never.')"
+          .formatted(SHARED_SNAPSHOT);
 
   /**
    * The engine's own order. A moved row's marker may share a version with the row that moved it.
@@ -52,17 +61,6 @@ public record DeletionVector(TableName storage) {
   private static final String RANK =
       "row_number() OVER (PARTITION BY %s ORDER BY _version DESC, _deleted, position DESC)"
           .formatted(HASH);
-
-  /**
-   * What every table has. It takes next to no room until the hash is {@linkplain #storeHash
-   * stored}.
-   */
-  static final List<String> ELEMENTS =
-      List.of(
-          "%s UInt128 ALIAS %s".formatted(Sql.name(HASH), HASH_OF_ID),
-          "%s UInt8 DEFAULT if(_changed_at > now() - %d, %d, %d)"
-              .formatted(Sql.name(STATE), FRESH_SECONDS, FRESH, LATE),
-          "INDEX millrace_state %s TYPE minmax GRANULARITY 8".formatted(STATE));
 
   /** What one comparison has found in one part, by the rows' offsets in it. */
   public record Rivals(String part, List<Long> losers, List<Long> winners) {}
@@ -79,30 +77,45 @@ public record DeletionVector(TableName storage) {
     return table.ids().isPresent()
         && !table.options().history()
         && !table.hasTtl()
-        && !table.hasReplicas();
+        && !table.hasReplicas()
+        && !isShadowed(table.columns());
+  }
+
+  /** Whether a field has the name of a column of ClickHouse's own that is needed. */
+  static boolean isShadowed(List<Column> columns) {
+    return columns.stream().anyMatch(it -> it.name().equals(PART_START));
+  }
+
+  public static boolean hasColumns(Table table) {
+    return table.definition().contains(Sql.name(STATE) + " UInt8 DEFAULT ");
+  }
+
+  /**
+   * The change that adds them. They take next to no room until the hash is {@linkplain #storeHash
+   * stored}.
+   */
+  static String addColumns() {
+    return "ADD COLUMN %s UInt128 ALIAS %s, ADD COLUMN %s UInt8 DEFAULT if(_changed_at > nowInBlock() - %d, %d, %d), ADD INDEX millrace_state %3$s TYPE minmax GRANULARITY 8"
+        .formatted(HASH, HASH_OF_ID, STATE, FRESH_SECONDS, FRESH, LATE);
   }
 
   /** What follows a view's list of columns. A winner hides the settled row by its hash. */
   String liveRows() {
     return sql(
-            """
+        """
         FROM {table} WHERE {state} != {replaced} AND _deleted = 0
           AND if({state} = {settled}, {hash}, toUInt128({position})) NOT IN (
-            SELECT if({rank} > 1, toUInt128(position), if({state} = {settled}, 0, {hash})) FROM (
+            SELECT if({rank} > 1 OR {state} = {settled}, toUInt128(position), {hash}) FROM (
               SELECT {compared} FROM {table} WHERE {state} >= {fresh}
               UNION ALL
               SELECT {compared} FROM {table} WHERE {state} = {settled} AND ({key}, _id) IN (
                 SELECT {key}, _id FROM {table} WHERE {state} = {late})))
-        SETTINGS\s""")
-        + SHARED_SNAPSHOT
-        + " = 1";
+          AND ({guard}) = 0""");
   }
 
   /** Whether what follows a view's table, as the server prints it, is from {@link #liveRows}. */
   static boolean isFilter(String sql) {
-    return Sql.unbracketed(sql)
-            .matches(" WHERE \\(\\) AND \\(\\) AND \\(\\) SETTINGS " + SHARED_SNAPSHOT + " = 1")
-        && sql.contains(STATE);
+    return Sql.unbracketed(sql).equals(" WHERE () AND () AND () AND ()") && sql.contains(STATE);
   }
 
   /**
@@ -145,7 +158,7 @@ public record DeletionVector(TableName storage) {
    */
   public String rivals(Slice slice, int maxDocuments) {
     return sql(
-            """
+        """
         SELECT _part AS part, groupArrayIf(_part_offset, place > 1) AS losers, groupArrayIf(_part_offset, place = 1) AS winners
         FROM (
           SELECT _part, _part_offset, {position} AS position, {rank} AS place FROM {table}
@@ -153,11 +166,9 @@ public record DeletionVector(TableName storage) {
             SELECT {hash} FROM {table} WHERE {state} != {replaced} AND {hash} IN (
               SELECT {hash} FROM {table} WHERE {state} >= {fresh} AND {slice})
             GROUP BY {hash} HAVING count() > 1 LIMIT {limit}))
-        GROUP BY part SETTINGS\s"""
-                .replace("{slice}", slice.sql())
-                .replace("{limit}", Integer.toString(maxDocuments)))
-        + SHARED_SNAPSHOT
-        + " = 1";
+        GROUP BY part"""
+            .replace("{slice}", slice.sql())
+            .replace("{limit}", Integer.toString(maxDocuments)));
   }
 
   /**
@@ -195,8 +206,8 @@ public record DeletionVector(TableName storage) {
   /** Gives {@code agrees}: whether it shows the rows that {@code FINAL} does. */
   public String audit() {
     String sum = "SELECT count() AS n, sum(cityHash64(%s, _version)) AS digest ".formatted(HASH);
-    return "SELECT uniqExact(n, digest) = 1 AS agrees FROM ((%1$s%2$s) UNION ALL (%1$sFROM %3$s FINAL WHERE _deleted = 0)) SETTINGS %4$s = 1"
-        .formatted(sum, liveRows(), Sql.name(storage), SHARED_SNAPSHOT);
+    return "SELECT uniqExact(n, digest) = 1 AS agrees FROM ((%1$s%2$s) UNION ALL (%1$sFROM %3$s FINAL WHERE _deleted = 0))"
+        .formatted(sum, liveRows(), Sql.name(storage));
   }
 
   /** The change that forgets every comparison. */
@@ -207,8 +218,8 @@ public record DeletionVector(TableName storage) {
   /** The change that stores the hash, unless the table has had it. */
   public static Optional<String> storeHash(Table table) {
     return Optional.of(
-            "MODIFY COLUMN %1$s UInt128 MATERIALIZED %2$s, MATERIALIZE COLUMN %1$s"
-                .formatted(HASH, HASH_OF_ID))
+            "MODIFY COLUMN %1$s UInt128 MATERIALIZED %2$s, MATERIALIZE COLUMN %1$s, MATERIALIZE COLUMN %3$s, MATERIALIZE INDEX millrace_state"
+                .formatted(HASH, HASH_OF_ID, STATE))
         .filter(unused -> table.definition().contains(Sql.name(HASH) + " UInt128 ALIAS "));
   }
 
@@ -217,6 +228,7 @@ public record DeletionVector(TableName storage) {
     return template
         .replace("{compared}", "{hash}, {state}, _version, _deleted, {position} AS position")
         .replace("{old}", "_changed_at < now() - " + SETTLE_AFTER_SECONDS)
+        .replace("{guard}", GUARD)
         .replace("{rank}", RANK)
         .replace("{position}", POSITION)
         .replace("{key}", IdColumn.KEY)

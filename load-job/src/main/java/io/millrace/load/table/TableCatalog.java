@@ -112,6 +112,18 @@ public final class TableCatalog {
     return clickHouse.retry(() -> describe(destination, storage)).table();
   }
 
+  /**
+   * A table as it is now, in one attempt.
+   *
+   * @throws RestartException if another has taken its place
+   */
+  public Table current(Table table) {
+    return describe(table.destination(), table.storage())
+        .table()
+        .filter(it -> it.id().equals(table.id()))
+        .orElseThrow(table.destination()::replaced);
+  }
+
   /** The same for a table that must still be there. */
   public Table require(Destination destination, TableName storage) {
     return find(destination, storage).orElseThrow(destination::replaced);

@@ -179,6 +179,9 @@ public final class TableManager {
    */
   public void prepareExchange(Table live, Table next) {
     requireViewsTake(live, next);
+    if (live.stamp() != null && live.stamp().vector()) {
+      useVector(live, false);
+    }
     Set<String> retyped =
         live.columns().stream()
             .filter(
@@ -195,7 +198,10 @@ public final class TableManager {
 
       clickHouse.execute(
           ddl.replaceView(
-              live.destination(), live.columns(), requireNonNull(live.stamp()), retyped));
+              live.destination(),
+              live.columns(),
+              requireNonNull(live.stamp()).withVector(false),
+              retyped));
     }
   }
 
@@ -314,6 +320,15 @@ public final class TableManager {
       return now;
     }
     restamp(now, requireNonNull(now.stamp()).withIds(ids));
+    return change(table, Table::columns);
+  }
+
+  /** Gives a table the columns of a deletion vector, if it can have one. */
+  public Table withVectorColumns(Table table) {
+    if (!DeletionVector.suits(table) || DeletionVector.hasColumns(table)) {
+      return table;
+    }
+    clickHouse.execute(ddl.mutate(table, DeletionVector.addColumns()));
     return change(table, Table::columns);
   }
 

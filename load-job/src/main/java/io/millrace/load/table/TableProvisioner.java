@@ -2,6 +2,7 @@ package io.millrace.load.table;
 
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.route.Destination;
+import io.millrace.runtime.config.SinkSettings;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.TopicCatalog;
 import io.millrace.runtime.kafka.TopicEntry;
@@ -20,10 +21,17 @@ public record TableProvisioner(
    *
    * @throws MillraceException if it cannot be made, or cannot be right
    */
-  public Table provision(Destination destination, List<TopicEntry> topics) {
+  public Table provision(
+      Destination destination, List<TopicEntry> topics, SinkSettings.DeletionVectors vectors) {
     List<Shape.Document> shapes = subjects.latestShapes(topics);
     try {
-      return clickHouse.retry(() -> tables.claim(tables.ensure(destination, shapes), topics));
+      return clickHouse.retry(
+          () -> {
+            Table table = tables.claim(tables.ensure(destination, shapes), topics);
+            return vectors == SinkSettings.DeletionVectors.NEVER
+                ? table
+                : tables.withVectorColumns(table);
+          });
     } catch (TableManager.SpentGeneration e) {
       // A replay may have recorded a generation that is only newer than this view.
       TopicCatalog catalog = control.refresh().topics();

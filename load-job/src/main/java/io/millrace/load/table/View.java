@@ -63,7 +63,7 @@ public record View(List<Column> columns, boolean idAsBytes, boolean vector) {
   /** Whether this is the view that a table of these columns should have. */
   boolean shows(List<Column> table, Stamp stamp) {
     List<Item> items = withLeaves(items(table, stamp));
-    return vector == stamp.vector()
+    return vector == usesVector(table, stamp)
         && idAsBytes == (idColumn(stamp) == IdColumn.BYTES)
         && items.size() == columns.size()
         && IntStream.range(0, items.size())
@@ -94,12 +94,16 @@ public record View(List<Column> columns, boolean idAsBytes, boolean vector) {
                 ? items.stream().map(Item::declaration).collect(joining(", ", "(", ") "))
                 : "",
             items.stream().map(Item::sql).collect(joining(", ")),
-            stamp.vector()
+            usesVector(table, stamp)
                 ? new DeletionVector(destination.storage()).liveRows()
                 : "FROM "
                     + Sql.name(destination.storage())
                     + " FINAL"
                     + (stamp.options().history() ? "" : " WHERE _deleted = 0"));
+  }
+
+  private static boolean usesVector(List<Column> table, Stamp stamp) {
+    return stamp.vector() && !DeletionVector.isShadowed(table);
   }
 
   private static Item whileRetyped(Item item) {

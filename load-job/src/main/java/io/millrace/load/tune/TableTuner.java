@@ -7,8 +7,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.table.Ddl;
 import io.millrace.load.table.DeletionVector;
 import io.millrace.load.table.Table;
+import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TableManager;
 import io.millrace.runtime.config.JobSettings;
 import io.millrace.runtime.config.Pipeline;
@@ -170,14 +172,12 @@ public final class TableTuner implements AutoCloseable {
       submit(table, state, () -> compact(table));
     } else if (idle && usable && (!inUse || state.audit.isExpired())) {
       submit(table, state, () -> auditAndUse(keeper, state));
-    } else if (mayWork
-        && !job.frozenTables()
-        && rows >= Math.max(Dictionaries.MIN_ROWS, 2 * state.sampledRows)) {
+    } else if (mayWork && rows >= Math.max(Dictionaries.MIN_ROWS, 2 * state.sampledRows)) {
       submit(
           table,
           state,
           () -> {
-            new Dictionaries(slow, tables).apply(table);
+            indexAndEncode(table, tables);
             state.sampledRows = rows;
           });
     } else if (mayWork
@@ -185,6 +185,15 @@ public final class TableTuner implements AutoCloseable {
             .filter(it -> VectorPolicy.isRoundDue(it, state.sinceRound.elapsed(), state.roundTook))
             .isPresent()) {
       submit(table, state, () -> round(keeper, census.get().unsettled(), state));
+    }
+  }
+
+  private void indexAndEncode(Table seen, TableManager tables) {
+    Table table = new TableCatalog(clickHouse).current(seen);
+    RangeIndexes.missingFrom(table)
+        .ifPresent(change -> slow.execute(new Ddl(slow.cluster()).mutate(table, change)));
+    if (!job.frozenTables()) {
+      new Dictionaries(slow, tables).apply(table);
     }
   }
 
@@ -200,6 +209,7 @@ public final class TableTuner implements AutoCloseable {
   private boolean wantsVector(Table table, long rows, boolean inUse) {
     return sharesSnapshots
         && DeletionVector.suits(table)
+        && DeletionVector.hasColumns(table)
         && switch (vectors) {
           case NEVER -> false;
           case ALWAYS -> true;

@@ -99,11 +99,7 @@ record VectorKeeper(ClickHouse clickHouse, TableManager tables, Table table) {
 
   /** The names of parts mean nothing in a table that has taken this one's place. */
   private Table current() {
-    return new TableCatalog(clickHouse)
-        .describe(table.destination())
-        .table()
-        .filter(it -> it.id().equals(table.id()))
-        .orElseThrow(table.destination()::replaced);
+    return new TableCatalog(clickHouse).current(table);
   }
 
   private DeletionVector vector() {

@@ -18,6 +18,7 @@ final class VectorPolicy {
 
   private static final long MIN_ROUND_ROWS = 1_000;
   private static final Duration MIN_PAUSE = Duration.ofSeconds(5);
+  private static final Duration LONG_PAUSE = Duration.ofMinutes(1);
 
   /**
    * A table's unsettled rows.
@@ -56,7 +57,8 @@ final class VectorPolicy {
   static boolean isRoundDue(Census census, Duration sinceLast, Duration lastTook) {
     int times = !isUsable(census, false) ? 1 : census.old < 5 * MIN_ROUND_ROWS ? 15 : 4;
     Duration pause = lastTook.multipliedBy(times);
-    return (census.old >= MIN_ROUND_ROWS || census.late > 0)
+    long enough = sinceLast.compareTo(LONG_PAUSE) < 0 ? MIN_ROUND_ROWS : 1;
+    return (census.old >= enough || census.late > 0)
         && sinceLast.compareTo(pause) >= 0
         && sinceLast.compareTo(MIN_PAUSE) >= 0;
   }

@@ -1,5 +1,6 @@
 package io.millrace.load.column;
 
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.schemas.types.Shape;
@@ -83,7 +84,8 @@ class WideningTest {
       Nullable(Decimal(38, 18))        | NumberDecimal('1') | Nullable(Decimal(76, 12))
       Nullable(String)                 | ['a']      | Array(String)
       Tuple(a Nullable(String), b Nullable(String)) | {a: 1} | Tuple(a Nullable(Int32), b Nullable(String))
-      LowCardinality(Nullable(String)) | 1          | LowCardinality(Nullable(String))
+      LowCardinality(Nullable(String)) | 1          | Nullable(Int32)
+      LowCardinality(Nullable(String)) | 'a'        | LowCardinality(Nullable(String))
       Nullable(Date)                   | 1          | Nullable(Date)
       """)
   void columnFollowsOnceNoCollectionHasItsType(String column, String values, String type) {

@@ -48,7 +48,9 @@ class VectorPolicyTest {
       textBlock =
           """
       # unsettled | late | old    | seconds since | took | due
-      900         | 0    | 900    | 3600          | 1    | false
+      900         | 0    | 900    | 30            | 1    | false
+      900         | 0    | 900    | 60            | 1    | true
+      0           | 0    | 0      | 3600          | 1    | false
       1           | 1    | 0      | 20            | 1    | true
       7000        | 0    | 2000   | 10            | 1    | false
       7000        | 0    | 2000   | 15            | 1    | true

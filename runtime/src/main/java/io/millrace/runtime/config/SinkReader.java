@@ -39,7 +39,7 @@ final class SinkReader {
             sink.find("flush.interval-ms").isEmpty()),
         sink.find("deletion-vectors")
             .map(value -> value.choice(DeletionVectors.class))
-            .orElse(DeletionVectors.AUTO));
+            .orElse(DeletionVectors.NEVER));
   }
 
   private static Optional<Secret> credential(Optional<Value> key, @Nullable Secret inUrl) {

@@ -2,6 +2,9 @@ package io.millrace.system.bench;
 
 import static java.util.stream.Collectors.joining;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.EnumMap;
@@ -51,16 +54,41 @@ final class Queries {
       clickHouse.execute("OPTIMIZE TABLE %s FINAL".formatted(Rival.LIMIT.table()));
       expected.requireEqual(VIEW, Digest.of(clickHouse, Rival.LIMIT.table(), Digest.Layout.NESTED));
       clickHouse.awaitMerges();
-      measure(job, "recent", orders - orders / 20);
-      measure(job, "any", 0);
+      Map<String, Map<String, String>> tables = new LinkedHashMap<>();
+      tables.put(Contender.MILLRACE.toString(), Rival.nested(VIEW));
+      Stream.of(Rival.values()).forEach(rival -> tables.put(rival.toString(), rival.spellings()));
+      measure(job, "recent", orders - orders / 20, tables)
+          .forEach((table, mean) -> results.queries("recent", table, mean));
+      measure(job, "any", 0, tables).forEach((table, mean) -> results.queries("any", table, mean));
+    }
+    withDeletionVector(file);
+  }
+
+  /** It is not a default, so only the text has it. */
+  private void withDeletionVector(Path file) {
+    try {
+      Files.writeString(
+          file, Files.readString(file).replace("sink:\n", "sink:\n  deletion-vectors: auto\n"));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    String used =
+        "SELECT count() FROM system.tables WHERE name = '%s' AND as_select NOT LIKE '%% FINAL %%'"
+            .formatted(COLLECTION);
+    try (Program job = rig.programs().millrace("queries-vector", "run", file)) {
+      await(job, "the deletion vector", () -> clickHouse.number(used) == 1);
+      Map<String, Map<String, String>> tables = new LinkedHashMap<>();
+      tables.put("millrace with a deletion vector", Rival.nested(VIEW));
+      Stream.of(Rival.LIMIT, Rival.FINAL)
+          .forEach(rival -> tables.put(rival.toString(), rival.spellings()));
+      measure(job, "any", 0, tables);
     }
   }
 
-  private void measure(Program job, String updates, long firstOrder) {
+  /** Gives each table's geometric mean. */
+  private Map<String, Double> measure(
+      Program job, String updates, long firstOrder, Map<String, Map<String, String>> tables) {
     System.err.println("Timing queries, with updates to " + updates + " rows");
-    Map<String, Map<String, String>> tables = new LinkedHashMap<>();
-    tables.put(Contender.MILLRACE.toString(), Rival.nested(VIEW));
-    Stream.of(Rival.values()).forEach(rival -> tables.put(rival.toString(), rival.spellings()));
     Updater updater =
         new Updater(rig.mongo().collection(COLLECTION), clickHouse, firstOrder, orders);
     Map<String, double[][]> millis;
@@ -70,7 +98,9 @@ final class Queries {
     }
     String arrived = "SELECT count() FROM %s WHERE channel = '%s'".formatted(VIEW, updater.channel);
     await(job, "the updates", () -> clickHouse.number(arrived) == updater.updatedOrders());
-    millis.forEach((table, runs) -> report(updates, table, runs));
+    Map<String, Double> means = new LinkedHashMap<>();
+    millis.forEach((table, runs) -> means.put(table, report(updates, table, runs)));
+    return means;
   }
 
   /** By table, query and run. The tables take turns, so that all meet the same load. */
@@ -101,19 +131,20 @@ final class Queries {
     return millis;
   }
 
-  private void report(String updates, String table, double[][] runs) {
+  private double report(String updates, String table, double[][] runs) {
     double[] medians =
         Stream.of(runs)
             .mapToDouble(it -> DoubleStream.of(it).sorted().toArray()[RUNS / 2])
             .toArray();
     double mean = Math.exp(DoubleStream.of(medians).map(Math::log).average().orElseThrow());
-    results.queries(updates, table, mean);
+
     results.note(
         Work.QUERIES,
         Results.format("%s, %s: mean %.1f ms", updates, table, mean)
             + IntStream.range(0, medians.length)
                 .mapToObj(i -> Results.format("%s %.0f", Query.values()[i], medians[i]))
                 .collect(joining(", ", " (", ")")));
+    return mean;
   }
 
   private static void await(Program job, String what, BooleanSupplier condition) {

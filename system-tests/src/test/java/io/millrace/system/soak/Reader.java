@@ -29,7 +29,7 @@ final class Reader {
     } catch (RuntimeException | AssertionError unanswered) {
       return;
     }
-    // With FINAL, the parts of one insert into two partitions appear one after the other.
+    // Under FINAL, a document that moves to another partition shows twice for a moment.
     if (vector || !table.routedName().equals(shop.ledger().table().routedName())) {
       assertThat(counts).as("rows too many in %s", table.sql()).startsWith("0|");
     }

@@ -33,9 +33,8 @@ final class Rig implements AutoCloseable {
   private final PipelineFile commandFile;
   private final Map<String, Job> jobs = new ConcurrentHashMap<>();
 
-  /** Its tables are too small to get deletion vectors unless they are asked for. */
   Rig(boolean vectors) {
-    PipelineFile file = pipeline.file().sink("deletion-vectors", vectors ? "always" : "auto");
+    PipelineFile file = pipeline.file().sink("deletion-vectors", vectors ? "always" : "never");
     file.kafka("partitions", 2).pipeline("parallelism", 2).pipeline("checkpoint.interval", "1s");
     // Slow enough for other faults to strike in the middle of a resync.
     file.source("resync.rate", 1000);

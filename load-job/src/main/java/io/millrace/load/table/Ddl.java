@@ -68,6 +68,8 @@ public record Ddl(@Nullable String cluster) {
         !options.orderBy().isEmpty() || options.partitionBy() != null || options.ttl() != null;
     if (keyed) {
       all.add("INDEX millrace_id _id TYPE bloom_filter(0.001) GRANULARITY 1");
+      // A batch has too many ids for a bloom filter, but a snapshot's lie close together.
+      all.add("INDEX millrace_ids (%s, _id) TYPE minmax GRANULARITY 1".formatted(IdColumn.KEY));
     }
     idIndex(columns, stamp).ifPresent(index -> all.add("INDEX " + index));
     all.add("CONSTRAINT " + stamp.constraint(1) + " CHECK 1");

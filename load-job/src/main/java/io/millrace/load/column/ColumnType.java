@@ -1,6 +1,5 @@
 package io.millrace.load.column;
 
-
 import static java.util.stream.Collectors.joining;
 
 import io.millrace.runtime.sql.Sql;

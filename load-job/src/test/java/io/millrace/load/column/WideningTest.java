@@ -1,6 +1,5 @@
 package io.millrace.load.column;
 
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.schemas.types.Shape;

@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
 import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -91,7 +90,7 @@ final class Queries {
     System.err.println("Timing queries, with updates to " + updates + " rows");
     Updater updater =
         new Updater(rig.mongo().collection(COLLECTION), clickHouse, firstOrder, orders);
-    Map<String, double[][]> millis;
+    Map<String, Map<Query, double[]>> millis;
     try (updater) {
       Pause.millis(warmUp.toMillis());
       millis = time(tables);
@@ -104,9 +103,9 @@ final class Queries {
   }
 
   /** By table, query and run. The tables take turns, so that all meet the same load. */
-  private Map<String, double[][]> time(Map<String, Map<String, String>> tables) {
+  private Map<String, Map<Query, double[]>> time(Map<String, Map<String, String>> tables) {
     Map<Query, String> answers = new EnumMap<>(Query.class);
-    Map<String, double[][]> millis = new LinkedHashMap<>();
+    Map<String, Map<Query, double[]>> millis = new LinkedHashMap<>();
     for (int run = 0; run < RUNS; run++) {
       for (Query query : Query.values()) {
         String right =
@@ -115,11 +114,10 @@ final class Queries {
         for (Map.Entry<String, Map<String, String>> table : tables.entrySet()) {
           long start = System.nanoTime();
           String answer = clickHouse.execute(query.sql(table.getValue()));
-          millis
-                  .computeIfAbsent(
-                      table.getKey(), unused -> new double[Query.values().length][RUNS])[
-                  List.of(Query.values()).indexOf(query)][run] =
-              Pause.secondsSince(start) * 1000;
+          double took = Pause.secondsSince(start) * 1000;
+          millis.computeIfAbsent(table.getKey(), unused -> new EnumMap<>(Query.class))
+                  .computeIfAbsent(query, unused -> new double[RUNS])[run] =
+              took;
           if (!answer.equals(right)) {
             throw new BenchException(
                 "The %s table answers the query %s with\n%sand not\n%s"
@@ -131,20 +129,22 @@ final class Queries {
     return millis;
   }
 
-  private double report(String updates, String table, double[][] runs) {
-    double[] medians =
-        Stream.of(runs)
-            .mapToDouble(it -> DoubleStream.of(it).sorted().toArray()[RUNS / 2])
-            .toArray();
-    double mean = Math.exp(DoubleStream.of(medians).map(Math::log).average().orElseThrow());
+  private double report(String updates, String table, Map<Query, double[]> runs) {
+    double mean =
+        Math.exp(
+            runs.values().stream().mapToDouble(it -> Math.log(median(it))).average().orElseThrow());
 
     results.note(
         Work.QUERIES,
         Results.format("%s, %s: mean %.1f ms", updates, table, mean)
-            + IntStream.range(0, medians.length)
-                .mapToObj(i -> Results.format("%s %.0f", Query.values()[i], medians[i]))
+            + runs.entrySet().stream()
+                .map(it -> Results.format("%s %.0f", it.getKey(), median(it.getValue())))
                 .collect(joining(", ", " (", ")")));
     return mean;
+  }
+
+  private static double median(double[] runs) {
+    return DoubleStream.of(runs).sorted().toArray()[runs.length / 2];
   }
 
   private static void await(Program job, String what, BooleanSupplier condition) {

@@ -29,7 +29,7 @@ import org.bson.BsonTimestamp;
 /** Once the faults and the writes have ended, hands the checker each copy of the data. */
 final class Judge {
   private static final int SHOWN_ANOMALIES = 10;
-  private static final Key LAST_ENTRY = new Key("string", "last");
+  private static final Key LAST_ENTRY = new Key("number", "1000000000");
 
   private final Rig rig;
   private final Shop shop;
@@ -93,7 +93,8 @@ final class Judge {
   private void checkTable(Table table, Source source) {
     List<BsonDocument> documents = source.documents();
     assertNone(table.sql(), Checker.table(source.namespace(), documents, table.dump()));
-    filtersFor(source)
+    // A table that was rebuilt empty has seen no id, and so shows them as text.
+    (documents.isEmpty() ? Stream.<Filter>empty() : filtersFor(source))
         .forEach(
             filter ->
                 assertNone(
@@ -144,7 +145,7 @@ final class Judge {
 
   /** By MongoDB's own account, since the workload cannot know what became of a failed write. */
   private List<Change> changesOfTheLedger() {
-    shop.ledger().insert("{_id: '" + LAST_ENTRY.id() + "', stamp: 0, status: 'new'}");
+    shop.ledger().insert("{_id: " + LAST_ENTRY.id() + ", stamp: 0, status: 'new'}");
     List<Change> changes = new ArrayList<>();
     long deadline = System.nanoTime() + Waiter.PATIENCE.toNanos();
     try (MongoChangeStreamCursor<ChangeStreamDocument<BsonDocument>> stream =

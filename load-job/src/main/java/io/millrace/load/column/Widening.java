@@ -3,6 +3,7 @@ package io.millrace.load.column;
 import io.millrace.schemas.types.Kind;
 import io.millrace.schemas.types.Values;
 import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.util.Collection;
 import java.util.List;
 import org.bson.BsonDocument;
@@ -39,6 +40,22 @@ public final class Widening {
   /** For a column that ClickHouse will not let change. */
   public static ColumnType widest(ColumnType type) {
     return atEnd(type, true, false);
+  }
+
+  /**
+   * Whether a stored decimal is what a column with fewer places made of a value, before it was
+   * widened to this type. Both numbers are in units of the type's last place.
+   */
+  public static boolean wasRoundedWhenNarrower(
+      ColumnType.Scalar type, BigInteger nearest, BigInteger stored) {
+    return TypeMapping.isInferred(type)
+        && SCALES.stream()
+            .filter(places -> places < type.scale())
+            .map(places -> BigInteger.TEN.pow(type.scale() - places))
+            .anyMatch(
+                unit ->
+                    stored.mod(unit).signum() == 0
+                        && stored.subtract(nearest).abs().shiftLeft(1).compareTo(unit) <= 0);
   }
 
   static String decimal(int places) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.schemas.types.Shape;
 import io.millrace.schemas.types.ShapeInference;
+import java.math.BigInteger;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.stream.Stream;
@@ -91,5 +92,20 @@ class WideningTest {
     List<Shape> shapes = Stream.of(values.split("; ", -1)).map(WideningTest::shapeOf).toList();
 
     assertThat(plain(TYPES.follow(ColumnType.parse(column), shapes))).isEqualTo(type);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "29134194368, 29134000000, true",
+    "29134194368, 29134194400, true",
+    "765, 0, true",
+    "29134194368, 29135000000, false",
+    "29134194368, 29134194369, false"
+  })
+  void decimalMayHaveBeenRoundedBeforeItsColumnGotMorePlaces(
+      BigInteger nearest, BigInteger stored, boolean rounded) {
+    var type = (ColumnType.Scalar) ColumnType.parse("Nullable(Decimal(76, 18))");
+
+    assertThat(Widening.wasRoundedWhenNarrower(type, nearest, stored)).isEqualTo(rounded);
   }
 }

@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.millrace.load.column.ColumnType;
 import io.millrace.load.column.ColumnType.Family;
 import io.millrace.load.column.Fitter;
+import io.millrace.load.column.Widening;
 import io.millrace.schemas.binary.ByteSource;
+import java.math.BigInteger;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.bson.BsonArray;
@@ -129,6 +131,12 @@ record ValueCheck(Fitter fitter, boolean keepsMisfits) {
     if (cell.equals(nearest) || cell.equals(Fitter.blank(type)) || isBytesOfUuid(cell, nearest)) {
       return true;
     }
+    if (type instanceof ColumnType.Scalar scalar) {
+      return scalar.family() == Family.DECIMAL
+          && cell instanceof BsonBinary stored
+          && nearest instanceof BsonBinary wanted
+          && Widening.wasRoundedWhenNarrower(scalar, unscaled(wanted), unscaled(stored));
+    }
     if (type instanceof ColumnType.ArrayOf array) {
       BsonArray cells = cell.asArray();
       return cells.size() == nearest.asArray().size()
@@ -143,6 +151,15 @@ record ValueCheck(Fitter fitter, boolean keepsMisfits) {
                   BsonValue part = nearest.asDocument().get(field.getKey());
                   return inner != null && part != null && isBlankOr(inner, part, field.getValue());
                 });
+  }
+
+  private static BigInteger unscaled(BsonBinary decimal) {
+    byte[] littleEndian = decimal.getData();
+    byte[] bigEndian = new byte[littleEndian.length];
+    for (int i = 0; i < bigEndian.length; i++) {
+      bigEndian[i] = littleEndian[bigEndian.length - 1 - i];
+    }
+    return new BigInteger(bigEndian);
   }
 
   /** A String column that was inferred from other binary shows a UUID's bytes, and not its text. */

@@ -12,6 +12,7 @@ import io.millrace.load.column.ColumnType.Family;
 import io.millrace.load.column.ColumnType.Scalar;
 import io.millrace.load.column.Encoded.Fidelity;
 import io.millrace.schemas.binary.ByteSink;
+import io.millrace.schemas.binary.ByteSource;
 import io.millrace.schemas.types.Values;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -89,11 +90,7 @@ final class Scalars {
           ? new BsonString(text)
           : new BsonBinary(bytes);
     }
-    byte[] bigEndian = new byte[bytes.length];
-    for (int i = 0; i < bytes.length; i++) {
-      bigEndian[i] = bytes[bytes.length - 1 - i];
-    }
-    BigInteger number = new BigInteger(bigEndian);
+    BigInteger number = ByteSource.signed(bytes);
     return switch (type.family()) {
       case BOOL -> BsonBoolean.valueOf(number.signum() != 0);
       case SIGNED ->

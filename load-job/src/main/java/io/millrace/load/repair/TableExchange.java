@@ -1,10 +1,15 @@
 package io.millrace.load.repair;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.clickhouse.ServerError;
 import io.millrace.load.route.Destination;
+import io.millrace.load.table.Column;
 import io.millrace.load.table.Ddl;
+import io.millrace.load.table.IdColumn;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TableManager;
@@ -12,6 +17,7 @@ import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.MillraceException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +59,7 @@ final class TableExchange {
       if (filledUnder != null) {
         filledUnder.require(clickHouse.process());
       }
-      live.ifPresent(it -> tables.prepareExchange(it, next.get()));
+      live.ifPresent(it -> prepare(it, next.get()));
       swap(live.isPresent());
       live = describe(destination.storage());
     }
@@ -61,6 +67,43 @@ final class TableExchange {
     if (describe(fresh.storage()).filter(replaceable).isPresent()) {
       clickHouse.execute(ddl.drop(fresh.storage()));
     }
+  }
+
+  /**
+   * Makes the view safe for the moment between an exchange and its own replacement.
+   *
+   * @throws MillraceException if a materialized view cannot take the next table's types
+   */
+  private void prepare(Table live, Table next) {
+    tables.requireViewsTake(live, next);
+    if (live.stamp() != null && live.stamp().vector()) {
+      tables.useVector(live, false);
+    }
+    Set<String> retyped =
+        live.columns().stream()
+            .filter(
+                column ->
+                    next.columns().stream()
+                        .anyMatch(
+                            it ->
+                                it.name().equals(column.name())
+                                    && !outline(it).equals(outline(column))))
+            .map(Column::name)
+            .filter(name -> !name.equals(IdColumn.FIELDS))
+            .collect(toSet());
+    if (!retyped.isEmpty() && !live.isUsersOwn()) {
+      clickHouse.execute(
+          ddl.replaceView(
+              live.destination(),
+              live.columns(),
+              requireNonNull(live.stamp()).withVector(false),
+              retyped));
+    }
+  }
+
+  /** The same for types that cast to each other. */
+  private static String outline(Column column) {
+    return column.type().wire().replaceAll("Nullable|Decimal\\([^)]*|'[^']*'|[()]", "");
   }
 
   private void swap(boolean taken) {

@@ -73,11 +73,10 @@ public record ColumnPlan(TypeMapping types, Route.Options options) {
     return grown.stream()
         .map(
             column -> {
-              Route.Column declared = options.columns().get(column.name());
               boolean free =
                   !column.inKey()
                       && column.isInsertable()
-                      && (declared == null || declared.type() == null);
+                      && !options.declaresTypeOf(column.name());
               return free
                   ? column.withType(
                       Widening.toHold(
@@ -112,11 +111,10 @@ public record ColumnPlan(TypeMapping types, Route.Options options) {
     return columns.stream()
         .map(
             column -> {
-              Route.Column declared = options.columns().get(column.name());
               boolean inferred =
                   column.isInsertable()
                       && Role.ofName(column.name()) == Role.FIELD
-                      && (declared == null || declared.type() == null)
+                      && !options.declaresTypeOf(column.name())
                       && column.type().showsMissing();
               return inferred && read.contains(column.name())
                   ? column.withType(Widening.widest(column.type()))

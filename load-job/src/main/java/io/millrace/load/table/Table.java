@@ -95,11 +95,10 @@ public record Table(
 
   /** Whether Millrace chooses a column's type, and so may change it. */
   public boolean infers(Column column) {
-    Route.Column declared = options().columns().get(column.name());
     return !isUsersOwn()
         && roleOf(column) == Role.FIELD
         && column.isInsertable()
-        && (declared == null || declared.type() == null);
+        && !options().declaresTypeOf(column.name());
   }
 
   public boolean hasTtl() {

@@ -1,7 +1,6 @@
 package io.millrace.load.table;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ServerError;
@@ -170,44 +169,6 @@ public final class TableManager {
             why -> {
               throw new MillraceException(why);
             });
-  }
-
-  /**
-   * Makes the view safe for the moment between an exchange and its own replacement.
-   *
-   * @throws MillraceException if a materialized view cannot take the next table's types
-   */
-  public void prepareExchange(Table live, Table next) {
-    requireViewsTake(live, next);
-    if (live.stamp() != null && live.stamp().vector()) {
-      useVector(live, false);
-    }
-    Set<String> retyped =
-        live.columns().stream()
-            .filter(
-                column ->
-                    next.columns().stream()
-                        .anyMatch(
-                            it ->
-                                it.name().equals(column.name())
-                                    && !outline(it).equals(outline(column))))
-            .map(Column::name)
-            .filter(name -> !name.equals(IdColumn.FIELDS))
-            .collect(toSet());
-    if (!retyped.isEmpty() && !live.isUsersOwn()) {
-
-      clickHouse.execute(
-          ddl.replaceView(
-              live.destination(),
-              live.columns(),
-              requireNonNull(live.stamp()).withVector(false),
-              retyped));
-    }
-  }
-
-  /** The same for types that cast to each other. */
-  private static String outline(Column column) {
-    return column.type().wire().replaceAll("Nullable|Decimal\\([^)]*|'[^']*'|[()]", "");
   }
 
   private void create(Destination destination, List<Column> columns, String statement) {

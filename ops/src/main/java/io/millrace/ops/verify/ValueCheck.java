@@ -7,7 +7,6 @@ import io.millrace.load.column.ColumnType.Family;
 import io.millrace.load.column.Fitter;
 import io.millrace.load.column.Widening;
 import io.millrace.schemas.binary.ByteSource;
-import java.math.BigInteger;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.bson.BsonArray;
@@ -135,7 +134,8 @@ record ValueCheck(Fitter fitter, boolean keepsMisfits) {
       return scalar.family() == Family.DECIMAL
           && cell instanceof BsonBinary stored
           && nearest instanceof BsonBinary wanted
-          && Widening.wasRoundedWhenNarrower(scalar, unscaled(wanted), unscaled(stored));
+          && Widening.wasRoundedWhenNarrower(
+              scalar, ByteSource.signed(wanted.getData()), ByteSource.signed(stored.getData()));
     }
     if (type instanceof ColumnType.ArrayOf array) {
       BsonArray cells = cell.asArray();
@@ -151,15 +151,6 @@ record ValueCheck(Fitter fitter, boolean keepsMisfits) {
                   BsonValue part = nearest.asDocument().get(field.getKey());
                   return inner != null && part != null && isBlankOr(inner, part, field.getValue());
                 });
-  }
-
-  private static BigInteger unscaled(BsonBinary decimal) {
-    byte[] littleEndian = decimal.getData();
-    byte[] bigEndian = new byte[littleEndian.length];
-    for (int i = 0; i < bigEndian.length; i++) {
-      bigEndian[i] = littleEndian[bigEndian.length - 1 - i];
-    }
-    return new BigInteger(bigEndian);
   }
 
   /** A String column that was inferred from other binary shows a UUID's bytes, and not its text. */

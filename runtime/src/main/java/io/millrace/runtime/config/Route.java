@@ -33,6 +33,11 @@ public record Route(
     public static final Options DEFAULT =
         new Options(false, false, List.of(), null, null, Map.of());
 
+    public boolean declaresTypeOf(String column) {
+      Column declared = columns.get(column);
+      return declared != null && declared.type() != null;
+    }
+
     public Options withIgnoreDeletes(boolean ignore) {
       return new Options(history, ignore, orderBy, partitionBy, ttl, columns);
     }

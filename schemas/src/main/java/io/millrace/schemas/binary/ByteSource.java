@@ -2,6 +2,7 @@ package io.millrace.schemas.binary;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.Objects;
 
@@ -48,6 +49,15 @@ public final class ByteSource {
 
   public long int64() {
     return int64(bytes, skip(8));
+  }
+
+  /** A little-endian integer of any width. */
+  public static BigInteger signed(byte[] littleEndian) {
+    byte[] bigEndian = new byte[littleEndian.length];
+    for (int i = 0; i < bigEndian.length; i++) {
+      bigEndian[i] = littleEndian[bigEndian.length - 1 - i];
+    }
+    return new BigInteger(bigEndian);
   }
 
   public static long int64(byte[] bytes, int at) {

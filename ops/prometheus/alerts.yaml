@@ -20,6 +20,17 @@ groups:
         annotations:
           summary: "{{ $labels.job_name }} is stuck. `millrace status` says why."
 
+      - alert: MillraceHeld
+        expr: >
+          max by (job_name, table, collection)
+          ({__name__=~"flink_.+_millrace_(table|collection)_isHeld"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.table }}{{ $labels.collection }} is held, and falls behind.
+            `millrace status` gives the cause and the fix.
+
       - alert: MillraceRestarting
         expr: >
           sum by (job_name) (increase(flink_jobmanager_job_numRestarts[15m])) > 5

@@ -173,3 +173,18 @@ tests:
           - exp_labels: {severity: info, job_name: shop-capture, collection: app.orders}
             exp_annotations: {summary: "Values of app.orders do not fit their columns."}
       - {eval_time: 55m, alertname: MillraceMisfits, exp_alerts: []}
+
+  - name: a table that is held for minutes is named, and one that is held for a moment is not
+    interval: 1m
+    input_series:
+      - series: flink_taskmanager_job_task_operator_millrace_table_isHeld{job_name="shop-load", table="ods.orders"}
+        values: 1x5
+      - series: flink_taskmanager_job_task_operator_millrace_table_isHeld{job_name="shop-load", table="ods.users"}
+        values: 0 0 0 1 0 0
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: MillraceHeld
+        exp_alerts:
+          - exp_labels: {severity: critical, job_name: shop-load, table: ods.orders}
+            exp_annotations:
+              summary: ods.orders is held, and falls behind. `millrace status` gives the cause and the fix.

@@ -44,7 +44,7 @@ public record KafkaSpec(int port, int controllerPort, Map<String, String> overri
               classpath,
               "kafka.tools.StorageTool",
               "format",
-              "--cluster-id=" + newClusterId(),
+              "--cluster-id=" + overrides.getOrDefault("cluster.id", newClusterId()),
               "--config=" + config);
     }
     List<String> command = Jvm.command(Jvm.current(), home, HEAP_MEGABYTES);
@@ -78,7 +78,7 @@ public record KafkaSpec(int port, int controllerPort, Map<String, String> overri
   }
 
   /** Sixteen bytes in base 64, as Kafka wants. */
-  private static String newClusterId() {
+  public static String newClusterId() {
     UUID id = UUID.randomUUID();
     ByteBuffer bytes = ByteBuffer.allocate(2 * Long.BYTES);
     bytes.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());

@@ -13,8 +13,6 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** Kafka to ClickHouse. */
 public final class LoadJob {
-  /** A checkpoint waits for ClickHouse, and giving up on it would not bring ClickHouse back. */
-  private static final Duration CHECKPOINT_TIMEOUT = Duration.ofDays(30);
 
   private LoadJob() {}
 
@@ -27,7 +25,8 @@ public final class LoadJob {
   public static void define(StreamExecutionEnvironment env, Pipeline pipeline) {
     JobSetup setup = new JobSetup(pipeline, Pipeline.Side.LOAD);
     Configuration config = setup.settings(Duration.ofMillis(500));
-    config.set(CheckpointingOptions.CHECKPOINTING_TIMEOUT, CHECKPOINT_TIMEOUT);
+    // A checkpoint waits for ClickHouse, and a restart would not bring ClickHouse back.
+    config.set(CheckpointingOptions.TOLERABLE_FAILURE_NUMBER, Integer.MAX_VALUE - 1);
     // Nothing is read while a checkpoint waits for its inserts, so reading needs a turn.
     config.set(
         CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS,

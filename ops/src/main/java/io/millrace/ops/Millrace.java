@@ -33,6 +33,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       VerifyCommand.class,
       ReplayCommand.class,
       ResyncCommand.class,
+      RemoveCommand.class,
       CommandLine.HelpCommand.class,
     })
 public final class Millrace {

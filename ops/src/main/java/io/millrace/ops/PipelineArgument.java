@@ -17,6 +17,11 @@ final class PipelineArgument {
   }
 
   Pipeline readPresentSides() {
-    return PipelineFile.readPresentSides(location, System.getenv());
+    return PipelineFile.readPresentSides(location, Set.of(Side.values()), System.getenv());
+  }
+
+  /** Reads load's sections, if the file has them. */
+  Pipeline readWithoutCapture() {
+    return PipelineFile.readPresentSides(location, Set.of(Side.LOAD), System.getenv());
   }
 }

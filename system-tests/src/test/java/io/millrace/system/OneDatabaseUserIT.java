@@ -16,6 +16,46 @@ import org.junit.jupiter.api.Test;
 /** A user who may read one database has only that database's stream, which ends at its drop. */
 @Tag("soak")
 class OneDatabaseUserIT {
+  /**
+   * Such a user may not read the replica set's id. A key cannot be rotated at will, so the test
+   * changes the one on record.
+   */
+  @Test
+  void clusterIsStillKnownOnceItsKeyAndEveryCollectionAreNew() {
+    MongoOptions options =
+        MongoOptions.defaults().withAuthentication(new Credentials("root", "tests-only"));
+    try (MongoDeployment server =
+            MongoDeployment.replicaSet(Project.newFolder("mongodb"), 1, options);
+        Mongo mongo = new Mongo(server.uri(), server.connect());
+        Pipeline pipeline = new Pipeline("renewed", mongo)) {
+      mongo.admin(
+          "{createUser: 'reader', pwd: 'tests-only', roles: [{role: 'read', db: '%s'}]}"
+              .formatted(pipeline.name()));
+      pipeline.file().source("uri", "mongodb://reader:tests-only@" + server.hosts());
+      Job first = pipeline.capture();
+      pipeline.awaitCaptured();
+      pipeline.source(Pipeline.PULSE).driver().drop();
+      pipeline.awaitCaptured();
+      pipeline.await(
+          "a new look at the cluster",
+          () -> assertThat(pipeline.controlEntries()).containsKey("cluster/capture"));
+      first.stop();
+      pipeline
+          .kafka()
+          .send(
+              pipeline.name() + ".control",
+              "owner/capture",
+              pipeline
+                  .controlEntries()
+                  .get("owner/capture")
+                  .replaceFirst("(\"marks\":\\[\")\\w+", "$1rotated"));
+
+      pipeline.capture();
+
+      pipeline.awaitCaptured();
+    }
+  }
+
   @Test
   void maskingRuleFollowsARenameThatALookUpMeetsBeforeTheStream() {
     MongoOptions options =

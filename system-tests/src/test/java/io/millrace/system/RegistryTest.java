@@ -153,6 +153,7 @@ class RegistryTest {
             USER.username(),
             new Secret(password),
             1,
+            null,
             KafkaSettings.Delivery.EXACTLY_ONCE,
             Map.of(),
             Map.of()));

@@ -5,6 +5,7 @@ import io.millrace.capture.mask.MaskResolver;
 import io.millrace.capture.topics.EndOffsets;
 import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.TopicCatalog;
 import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.Offsets;
@@ -53,10 +54,14 @@ public final class KafkaAudit {
     // Taken before the brokers are asked, so that a write in between is no loss.
     Map<Namespace, EndOffsets> seen =
         EndOffsets.furthest(
-            Stream.concat(
-                snapshot.ends().stream(), control.all(EndOffsets.ENTRIES).values().stream()));
-    seen.keySet().removeIf(name -> !selection.includes(name));
-    List<TopicEntry> topics = catalog.selected(selection);
+            Stream.concat(snapshot.ends().stream(), control.values(EndOffsets.ENTRIES)));
+    seen.keySet()
+        .removeIf(
+            name ->
+                !selection.includes(name)
+                    || catalog.isRefused(name)
+                    || control.get(Entries.REMOVALS, name).isPresent());
+    List<TopicEntry> topics = catalog.writable(selection);
     Actual kafka = control.brokers().call(admin -> ask(admin, topics));
     Map<Namespace, EndOffsets> now =
         EndOffsets.furthest(topics.stream().map(it -> EndOffsets.of(it, kafka.ends)));

@@ -1,6 +1,8 @@
 package io.millrace.capture.audit;
 
 import com.mongodb.MongoSocketReadTimeoutException;
+import io.millrace.capture.lease.Owner;
+import io.millrace.capture.mongo.ClusterIdentity;
 import io.millrace.capture.mongo.Mongo;
 import io.millrace.capture.mongo.Oplog;
 import io.millrace.runtime.config.Selection;
@@ -9,6 +11,7 @@ import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.Position;
 import io.millrace.runtime.retry.Retrier;
+import io.millrace.runtime.retry.Timer;
 import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.HashSet;
@@ -39,7 +42,9 @@ public final class MongoAudit implements AutoCloseable {
 
   private final ControlTopic control;
   private final Selection selection;
+  private final Owner owner;
   private final String run;
+  private final Timer identityPeriod = Timer.start(Duration.ofSeconds(10));
 
   /** Its own, since a long look at the oplog holds nothing up and is no problem of the job's. */
   private final Retrier retrier = Retrier.endless();
@@ -48,14 +53,18 @@ public final class MongoAudit implements AutoCloseable {
   private long lookedUpTo;
   private long lastStreamed;
 
-  public MongoAudit(SourceSettings source, ControlTopic control, String run) {
+  public MongoAudit(SourceSettings source, ControlTopic control, Owner owner) {
     this.control = control;
-    this.run = run;
+    this.owner = owner;
+    run = owner.run();
     selection = source.selection();
     mongo = Mongo.open(source, retrier, SILENCE);
   }
 
   public void run() {
+    if (owner.cluster().id() == null && identityPeriod.resetIfExpired()) {
+      owner.saw(control, ClusterIdentity.of(mongo, mongo.collections(selection)));
+    }
     Optional<Position> position =
         control.get(Entries.POSITION, Position.NAME).filter(it -> it.run().equals(run));
     long streamed = position.map(Position::lastEvent).orElse(0L);

@@ -11,7 +11,7 @@ import io.millrace.runtime.config.KafkaSettings;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.Secret;
 import io.millrace.runtime.kafka.KafkaClients;
-import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.Replicas;
 import io.millrace.runtime.kafka.TopicNames;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.schemas.event.WireFormat;
@@ -28,9 +28,9 @@ import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.clients.admin.ListTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.Node;
-import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 
@@ -76,15 +76,15 @@ final class BrokerChecks {
   private void check() throws ExecutionException, InterruptedException {
     Collection<Node> brokers = admin.describeCluster().nodes().get();
     Set<String> topics = admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
-    Config broker = settingsOf(brokers.iterator().next());
-    int replicas = TopicAdmin.replicas(brokers.size());
+    Config broker = settingsOf(brokers);
+    int replicas = Replicas.of(admin, pipeline);
 
     // Once a pipeline has topics, too few brokers is an outage and not a mistake.
     if (!topics.contains(TopicNames.control(pipeline.name()))) {
       checkNewTopic(replicas);
       checkQuorum(broker, replicas);
     }
-    findings.addAll(ExistingTopicChecks.run(pipeline, admin, topics));
+    findings.addAll(ExistingTopicChecks.run(pipeline, admin, topics, replicas));
     checkSizes(broker);
     if (kafka.delivery() == KafkaSettings.Delivery.EXACTLY_ONCE) {
       checkTransactions(broker, brokers.size(), topics.contains("__transaction_state"));
@@ -96,7 +96,7 @@ final class BrokerChecks {
               KafkaClients.SERVER,
               "There are too few brokers for the topic of consumer offsets, so load cannot show"
                   + " how far it has read.",
-              "Set offsets.topic.replication.factor=%d on each broker.".formatted(replicas)));
+              "Set offsets.topic.replication.factor=%d on each broker.".formatted(brokers.size())));
     }
     if (text(broker, "log.cleaner.enable").equals(Optional.of("false"))) {
       findings.add(
@@ -144,7 +144,7 @@ final class BrokerChecks {
               KafkaClients.SERVER,
               "%s is %d, but a new topic would have %d replica(s)."
                   .formatted(key, quorum, replicas),
-              "Start the other brokers, or lower it on the brokers and in kafka.topic.properties."));
+              "Raise kafka.replication.factor, or lower it on the brokers and in kafka.topic.properties."));
     }
   }
 
@@ -196,25 +196,28 @@ final class BrokerChecks {
                 KafkaClients.SERVER,
                 "The brokers refuse a topic like capture's: " + Failures.describe(cause),
                 "Correct kafka.topic.properties or kafka.partitions."));
+      } else if (cause instanceof InvalidReplicationFactorException) {
+        findings.add(
+            Finding.failed(
+                KafkaClients.SERVER,
+                "A new topic would have %d replicas, and there are too few brokers."
+                    .formatted(replicas),
+                "Start the other brokers, or set kafka.replication.factor."));
       } else if (!(cause instanceof TopicExistsException)) {
         throw e;
       }
     }
   }
 
-  private Config settingsOf(Node broker) throws ExecutionException, InterruptedException {
-    ConfigResource resource = new ConfigResource(ConfigResource.Type.BROKER, broker.idString());
-    try {
-      return admin.describeConfigs(List.of(resource)).all().get().values().iterator().next();
-    } catch (ExecutionException e) {
-      if (!(e.getCause() instanceof AuthorizationException)) {
-        throw e;
-      }
+  private Config settingsOf(Collection<Node> brokers)
+      throws ExecutionException, InterruptedException {
+    Optional<Config> settings = Replicas.brokerSettings(admin, brokers);
+    if (settings.isEmpty()) {
       findings.add(
           Finding.ok(
               KafkaClients.SERVER,
               "the brokers' limits are not checked: this user may not see them"));
-      return new Config(List.of());
     }
+    return settings.orElse(new Config(List.of()));
   }
 }

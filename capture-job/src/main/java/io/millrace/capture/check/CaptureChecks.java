@@ -6,6 +6,7 @@ import io.millrace.runtime.config.KafkaSettings.Delivery;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.SourceSettings;
 import io.millrace.runtime.config.SourceSettings.Startup;
+import io.millrace.runtime.kafka.Erasure;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.Threads;
 import java.util.ArrayList;
@@ -60,12 +61,19 @@ public final class CaptureChecks {
                   + " that it leaves out, until they change.",
               "To have them, remove it and run: millrace resync FILE COLLECTION..."));
     }
+    if (Erasure.of(pipeline.kafka()).total().compareTo(Erasure.PROMISED) > 0) {
+      findings.add(
+          Finding.warning(
+              FILE,
+              "With the compaction lags of kafka.topic.properties, a deleted document's values can stay for more than 30 days.",
+              "Keep both to 15 days or less."));
+    }
     if (pipeline.kafka().delivery() == Delivery.AT_LEAST_ONCE) {
       findings.add(
           Finding.warning(
               FILE,
               "With kafka.delivery: at-least-once, subscribers may get a change twice, and a task"
-                  + " that wakes after its successor has started is not fenced.",
+                  + " that wakes after its successor has started is not fenced. Nor does a deleted document leave an idle topic.",
               "Remove the key to write in transactions."));
     }
     return findings;

@@ -6,7 +6,9 @@ import io.millrace.capture.topics.TopicProvisioner;
 import io.millrace.runtime.check.Finding;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.kafka.Erasure;
 import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.Replicas;
 import io.millrace.runtime.kafka.TopicAdmin;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.kafka.TopicNames;
@@ -18,11 +20,12 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.TopicDescription;
 
 /**
  * What capture would change of the pipeline's topics that exist, and whether Kafka would let it.
@@ -30,7 +33,7 @@ import org.apache.kafka.clients.admin.Config;
 final class ExistingTopicChecks {
   private ExistingTopicChecks() {}
 
-  static List<Finding> run(Pipeline pipeline, Admin admin, Set<String> topics)
+  static List<Finding> run(Pipeline pipeline, Admin admin, Set<String> topics, int replicas)
       throws ExecutionException, InterruptedException {
     String control = TopicNames.control(pipeline.name());
     List<String> ours =
@@ -44,36 +47,76 @@ final class ExistingTopicChecks {
             .toList();
     Set<String> recorded = topics.contains(control) ? recorded(pipeline) : Set.of();
     List<Finding> findings = new ArrayList<>();
-    for (Map.Entry<String, Config> topic : TopicAdmin.settings(admin, ours).entrySet()) {
-      String name = topic.getKey();
-      List<TopicSettings.Change> changes =
-          name.equals(control)
-              ? TopicSettings.changes(topic.getValue(), ControlTopic.config(), true)
-              : TopicSettings.changes(
-                  topic.getValue(),
-                  TopicProvisioner.config(pipeline.kafka()),
-                  recorded.contains(name));
-      if (!changes.isEmpty()) {
-        findings.add(judge(admin, name, changes));
+    Map<String, String> config = TopicProvisioner.config(pipeline.kafka());
+    List<String> slow = new ArrayList<>();
+    Map<String, List<TopicSettings.Change>> wanted =
+        TopicAdmin.settings(
+            admin,
+            ours,
+            (name, actual) -> {
+              if (name.equals(control)) {
+                return TopicSettings.changes(actual, ControlTopic.config(), true);
+              }
+              var changes = TopicSettings.changes(actual, config, recorded.contains(name));
+              if (Erasure.of(actual).total().compareTo(Erasure.PROMISED) > 0
+                  && changes.stream().noneMatch(it -> it.name().equals(Erasure.SETTING))) {
+                slow.add(name);
+              }
+              return changes;
+            });
+    for (Map.Entry<String, List<TopicSettings.Change>> topic : wanted.entrySet()) {
+      if (!topic.getValue().isEmpty()) {
+        Finding finding = judge(admin, topic.getKey(), topic.getValue());
+        findings.add(topic.getKey().equals(control) ? finding : finding.asLocal());
       }
     }
+    warn(
+            slow,
+            "a deleted document's values can stay for more than 30 days",
+            "Set max.compaction.lag.ms to 15 days or less, with kafka-configs.sh.")
+        .ifPresent(findings::add);
+    warn(
+            KafkaClients.describe(admin, ours).values().stream()
+                .filter(it -> Replicas.of(it) < replicas)
+                .map(TopicDescription::name)
+                .toList(),
+            "a partition has fewer than the %d replicas of a new topic, so losing one broker may stop capture"
+                .formatted(replicas),
+            "Add replicas with kafka-reassign-partitions.sh, or lower kafka.replication.factor.")
+        .ifPresent(findings::add);
     return findings;
+  }
+
+  private static Optional<Finding> warn(List<String> topics, String problem, String fix) {
+    return topics.stream()
+        .sorted()
+        .findFirst()
+        .map(
+            first ->
+                Finding.warning(
+                    KafkaClients.SERVER,
+                    "In %d topic(s), such as %s, %s.".formatted(topics.size(), first, problem),
+                    fix));
   }
 
   private static Finding judge(Admin admin, String topic, List<TopicSettings.Change> changes)
       throws ExecutionException, InterruptedException {
     String what = changes.stream().map(Object::toString).collect(joining(", "));
+    boolean needed = changes.stream().anyMatch(TopicSettings.Change::needed);
     try {
       TopicAdmin.alter(admin, topic, changes, true);
       return Finding.warning(
           KafkaClients.SERVER,
           "Capture will change the topic %s: %s.".formatted(topic, what),
-          "It needs that to keep every document. If the topic is another's, change pipeline.name.");
+          needed
+              ? "It needs that to keep every document. If the topic is another's, change pipeline.name."
+              : "That lets Kafka discard what has been deleted.");
     } catch (ExecutionException e) {
       if (!TopicAdmin.isRefusal(e)) {
         throw e;
       }
-      return Finding.failed(
+      return new Finding(
+          needed ? Finding.Level.FAILED : Finding.Level.WARNING,
           KafkaClients.SERVER,
           "Capture has to change the topic %s: %s. Kafka refuses: %s"
               .formatted(topic, what, Failures.describe(e)),

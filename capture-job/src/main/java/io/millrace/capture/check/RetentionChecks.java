@@ -33,29 +33,31 @@ final class RetentionChecks {
       MongoClient client, SourceSettings source, List<CollectionInfo> catalog, boolean supported) {
     if (!supported) {
       return List.of(
-          source.fullChangelog()
+          source.fullChangelog() || !source.histories().isEmpty()
               ? Finding.failed(
                   MONGODB,
-                  "scan.full-changelog demands pre- and post-images, which came with MongoDB 6.0.",
-                  "Upgrade MongoDB, or remove scan.full-changelog.")
+                  demander(source) + " demands pre- and post-images, which came with MongoDB 6.0.",
+                  "Upgrade MongoDB, or remove " + demander(source) + ".")
               : Finding.ok(MONGODB, "has no pre-images before 6.0, so events have no `before`"));
     }
-    List<Namespace> without =
-        catalog.stream()
-            .filter(entry -> entry.isCollection() && !entry.images())
-            .map(CollectionInfo::namespace)
-            .toList();
+    List<Namespace> without = new ArrayList<>();
     List<Finding> findings = new ArrayList<>();
-    if (source.fullChangelog()) {
-      for (Namespace name : without) {
+    for (CollectionInfo entry :
+        catalog.stream().filter(it -> it.isCollection() && !it.images()).toList()) {
+      Namespace name = entry.namespace();
+      if (source.demandsImages(name)) {
         findings.add(
             Finding.failed(
-                MONGODB,
-                "%s has pre- and post-images off, and scan.full-changelog demands them."
-                    .formatted(name),
-                "Run: " + enableImages(name)));
+                    MONGODB,
+                    "%s has pre- and post-images off, and %s demands them."
+                        .formatted(name, demander(source)),
+                    "Run: " + enableImages(name))
+                .asLocal());
+      } else {
+        without.add(name);
       }
-    } else if (!without.isEmpty()) {
+    }
+    if (!without.isEmpty()) {
       findings.add(
           new Finding(
               Finding.Level.OK,
@@ -68,6 +70,10 @@ final class RetentionChecks {
       imageExpiry(client).ifPresent(findings::add);
     }
     return findings;
+  }
+
+  private static String demander(SourceSettings source) {
+    return source.fullChangelog() ? "scan.full-changelog" : "mode: history";
   }
 
   /** Before MongoDB 5.0, the documents that a capped collection evicts are not in the oplog. */

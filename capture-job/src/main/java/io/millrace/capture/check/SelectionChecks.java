@@ -99,7 +99,10 @@ final class SelectionChecks {
     findings.add(
         selection.lists(name)
             ? Finding.failed(
-                MONGODB, problem + ".", instead + ", and remove this name from source.collection.")
+                    MONGODB,
+                    problem + ".",
+                    instead + ", and remove this name from source.collection.")
+                .asLocal()
             : Finding.warning(MONGODB, problem + ", so it is skipped.", instead + " instead."));
   }
 

@@ -57,7 +57,7 @@ public final class Lease {
 
   /** Returns whether the cluster is the owner's. Another one must have been accepted. */
   public boolean requireCluster(Owner owner, ClusterIdentity cluster, SourceSettings source) {
-    if (owner.cluster().isSameAs(cluster)) {
+    if (owner.latestCluster(control).isSameAs(cluster)) {
       return true;
     }
     if (!cluster.label().equals(source.acceptedCluster())) {

@@ -27,6 +27,31 @@ public record Owner(
   private static final Entries<Owner> ENTRIES = new Entries<>("owner", Owner.class);
   private static final String NAME = "capture";
 
+  /** An entry of its own, since writing the owner again could undo a rival's claim. */
+  private static final Entries<Sighting> SIGHTINGS = new Entries<>("cluster", Sighting.class);
+
+  /** This is a stored format. */
+  record Sighting(String term, ClusterIdentity cluster) {}
+
+  /**
+   * The cluster as this owner last saw it. Its signing key and its collections change with time.
+   */
+  ClusterIdentity latestCluster(ControlTopic control) {
+    return control
+        .get(SIGHTINGS, NAME)
+        .filter(it -> it.term.equals(term))
+        .map(Sighting::cluster)
+        .orElse(cluster);
+  }
+
+  /** Records how the cluster looks now, if it is still the same one. */
+  public void saw(ControlTopic control, ClusterIdentity now) {
+    ClusterIdentity known = latestCluster(control);
+    if (known.isSameAs(now) && !known.equals(now) && !now.marks().isEmpty()) {
+      control.put(SIGHTINGS, NAME, new Sighting(term, now));
+    }
+  }
+
   public static Optional<Owner> of(ControlTopic control) {
     return control.get(ENTRIES, NAME);
   }

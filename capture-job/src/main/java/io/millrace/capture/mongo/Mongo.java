@@ -1,12 +1,18 @@
 package io.millrace.capture.mongo;
 
 import com.mongodb.MongoClientSettings;
+import com.mongodb.MongoException;
+import com.mongodb.MongoInterruptedException;
+import com.mongodb.MongoSecurityException;
 import com.mongodb.MongoServerException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.config.SourceSettings;
+import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.LoginRefusedException;
 import io.millrace.runtime.retry.Retrier;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.Collection;
@@ -38,8 +44,8 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Retrier re
 
   /** Gives up on a silent connection after {@code timeout}, unless the URI has its own. */
   public static Mongo open(SourceSettings source, Retrier retrier, Duration timeout) {
-    return retrier.call(
-        "MongoDB",
+    return call(
+        retrier,
         () -> {
           var settings = MongoConnection.settings(source);
           if (settings.build().getSocketSettings().getReadTimeout(TimeUnit.MILLISECONDS) == 0) {
@@ -69,15 +75,29 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Retrier re
   }
 
   public <T> T call(Supplier<T> call) {
+    return call(retrier, call);
+  }
+
+  /** The server heals most failures, and the operator a refused login, so all are waited out. */
+  private static <T> T call(Retrier retrier, Supplier<T> call) {
     return retrier.call(
         "MongoDB",
         () -> {
           try {
             return call.get();
+          } catch (MongoSecurityException e) {
+            throw e.getCause() instanceof MongoServerException
+                ? new LoginRefusedException(
+                    "MongoDB refuses the credentials. Restore the user's password, or restart with the new one.")
+                : new UnavailableException(Failures.describe(e));
           } catch (MongoServerException e) {
             // The server's own message can quote a document.
-            throw new IllegalStateException(
+            throw new UnavailableException(
                 "error %d (%s)".formatted(e.getCode(), e.getErrorCodeName()));
+          } catch (MongoInterruptedException e) {
+            throw Failures.unchecked(new InterruptedException());
+          } catch (MongoException e) {
+            throw new UnavailableException(Failures.describe(e));
           }
         });
   }
@@ -126,7 +146,7 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Retrier re
 
   /** Every collection that this user may list, whether or not it is selected. */
   public List<CollectionInfo> visibleCollections() {
-    Selection everything = new Selection(List.of(), List.of());
+    Selection everything = Selection.ALL;
     return askIfAllowed(() -> MongoCatalog.databases(client, everything)).stream()
         .flatMap(Collection::stream)
         .flatMap(database -> askIfAllowed(() -> MongoCatalog.list(client, database)).stream())

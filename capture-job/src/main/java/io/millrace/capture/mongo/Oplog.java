@@ -9,6 +9,7 @@ import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.Projections;
 import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.retry.Timer;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -132,7 +133,7 @@ public record Oplog(MongoClient client, Selection selection) {
       Timer sinceEvent = Timer.start(silence);
       for (long reached = 0; reached < until; ) {
         if (sinceEvent.isExpired()) {
-          throw new IllegalStateException("the change stream does not advance");
+          throw new UnavailableException("the change stream does not advance");
         }
         BsonDocument event = events.tryNext();
         BsonDocument token = events.getResumeToken();

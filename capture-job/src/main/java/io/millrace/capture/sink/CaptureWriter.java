@@ -7,6 +7,7 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.flink.TaskResources;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.registry.SchemaRefusedException;
 import io.millrace.schemas.binary.ByteSink;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,6 +28,7 @@ final class CaptureWriter implements SinkWriter<ChangeBatch> {
   private final Pipeline pipeline;
   private final TaskResources resources;
   private final SchemaRegistrar schemas;
+  private final SchemaHolds holds;
   private final int subtask;
   private final Map<TopicEntry, EventEncoder> encoders = new HashMap<>();
   private final ByteSink scratch = new ByteSink();
@@ -44,6 +46,7 @@ final class CaptureWriter implements SinkWriter<ChangeBatch> {
         new StatusReporter.Part(
             Pipeline.Side.CAPTURE, "writer", subtask, task.getNumberOfParallelSubtasks());
     resources = TaskResources.open(pipeline, part, metrics);
+    holds = new SchemaHolds(resources.control());
     schemas =
         new SchemaRegistrar(
             pipeline.kafka(), resources.control(), resources.retrier(), resources.clock());
@@ -62,10 +65,7 @@ final class CaptureWriter implements SinkWriter<ChangeBatch> {
       BatchProducer open = producer;
       List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
       for (Map.Entry<TopicEntry, List<Change>> group : batch.changes().entrySet()) {
-        // What is already sent should not wait on the registry, so a new schema commits it first.
-        encoders
-            .computeIfAbsent(group.getKey(), this::encoderOf)
-            .encode(group.getValue(), records, open::commit);
+        encode(group.getKey(), group.getValue(), records, open);
       }
       open.send(batch, records);
       if (!records.isEmpty() && !commitScheduled) {
@@ -74,6 +74,23 @@ final class CaptureWriter implements SinkWriter<ChangeBatch> {
       }
     } catch (RuntimeException e) {
       throw resources.failure(e);
+    }
+  }
+
+  private void encode(
+      TopicEntry topic,
+      List<Change> changes,
+      List<ProducerRecord<byte[], byte[]>> records,
+      BatchProducer open) {
+    if (holds.has(topic)) {
+      return;
+    }
+    EventEncoder encoder = encoders.computeIfAbsent(topic, this::encoderOf);
+    try {
+      // What is already sent should not wait on the registry, so a new schema commits it first.
+      encoder.encode(changes, records, open::commit);
+    } catch (SchemaRefusedException e) {
+      holds.hold(topic, encoder, e);
     }
   }
 
@@ -103,6 +120,7 @@ final class CaptureWriter implements SinkWriter<ChangeBatch> {
       if (producer != null) {
         producer.commit();
       }
+      holds.retryIfDue();
     } catch (RuntimeException e) {
       throw resources.failure(e);
     }

@@ -50,6 +50,9 @@ final class EventEncoder {
   private @Nullable Plan plan;
   private boolean outgrown;
 
+  /** What the next schema has to hold, until it is registered. */
+  private @Nullable ShapeInference wanted;
+
   EventEncoder(
       KafkaSettings kafka,
       SchemaRegistrar schemas,
@@ -89,15 +92,27 @@ final class EventEncoder {
           || stale
           || !inference.grow(plan.version().shape()).equals(plan.version().shape())) {
         beforeNewSchema.run();
-        plan = plan(schemas.grow(topic, inference));
         records.subList(start, records.size()).clear();
-        encodeAll(plan, changes, records);
+        wanted = inference;
+        encodeAll(grow(), changes, records);
       }
     }
     misfits.forEach(metrics::misfit);
     for (Change change : changes) {
       Objects.requireNonNull(counts.get(change.op())).incrementAndGet();
     }
+  }
+
+  /** Asks the registry again for the schema that it has refused. */
+  void growAgain() {
+    grow();
+  }
+
+  private Plan grow() {
+    Plan grown = plan(schemas.grow(topic, Objects.requireNonNull(wanted)));
+    plan = grown;
+    wanted = null;
+    return grown;
   }
 
   private void encodeAll(

@@ -50,8 +50,10 @@ public final class ChunkScan {
 
   public void run(String run, TopicCatalog topics, BatchOutput output) {
     boolean selected = source.selection().includes(chunk.namespace());
-    if (selected && !reader.isView(chunk.namespace())) {
-      TopicEntry topic = topics.find(chunk.namespace()).orElseThrow();
+    // A collection that is held gets a resync instead, and one that was removed has gone.
+    TopicEntry topic =
+        topics.isRefused(chunk.namespace()) ? null : topics.find(chunk.namespace()).orElse(null);
+    if (selected && topic != null && !reader.isView(chunk.namespace())) {
       for (List<RawBsonDocument> documents = next(); !documents.isEmpty(); documents = next()) {
         ChangeBatch batch = output.newBatch();
         emitter.add(batch, topic, position.advance(documents));

@@ -181,7 +181,7 @@ final class BatchFetcher implements BatchOutput, AutoCloseable {
     var topics = new TopicProvisioner(control, masks, clock);
     var collections =
         new CollectionTracker(source.selection(), control, topics, masks, resyncs, monitor);
-    var lookup = new PostImageLookup(reader, masks, reporter, source.fullChangelog());
+    var lookup = new PostImageLookup(reader, masks, reporter, source::demandsImages);
     return new StreamReader(source, mongo, lookup, collections, resyncs, monitor, this, from);
   }
 

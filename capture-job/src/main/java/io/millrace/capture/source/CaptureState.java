@@ -27,7 +27,7 @@ public record CaptureState(Position origin, HybridPendingSplitsState splits, Kaf
   /** The state of a job that has no plan yet. No run has this name. */
   static final CaptureState NONE =
       new CaptureState(
-          Position.origin("", 0, new Selection(List.of(), List.of()), Map.of()),
+          Position.origin("", 0, Selection.ALL, Map.of()),
           Splits.pending(List.of()),
           KafkaSnapshot.NONE);
 

@@ -25,8 +25,10 @@ import io.millrace.runtime.control.ResyncProgress;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.Metric;
 import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.registry.SchemaRefusedException;
 import io.millrace.schemas.names.Namespace;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -45,6 +47,9 @@ import org.slf4j.LoggerFactory;
 /** Everything between a start or restart and the first read. It is safe to repeat at any point. */
 final class Startup {
   private static final Logger LOG = LoggerFactory.getLogger(Startup.class);
+
+  /** Longer than any saved state that still names the topic is likely to be used. */
+  private static final Duration REMOVALS_KEPT = Duration.ofDays(7);
 
   /** The run to go on with, and how far Kafka has it. */
   record Ready(CaptureState state, CommittedProgress committed, Owner owner) {}
@@ -125,7 +130,9 @@ final class Startup {
     Stream.concat(
             saved.kafka().ends().stream().map(EndOffsets::namespace),
             control.topics().unrecorded().stream())
-        .filter(source.selection()::includes)
+        .filter(
+            name ->
+                source.selection().includes(name) && control.get(Entries.REMOVALS, name).isEmpty())
         .forEach(names::add);
     // Before the claim, so that a start that is refused leaves the saved state good.
     Collection<TopicEntry> topics =
@@ -134,6 +141,8 @@ final class Startup {
     boolean transactional = pipeline.kafka().delivery() == KafkaSettings.Delivery.EXACTLY_ONCE;
     Owner owner = lease.claim(earlier, identity, run, transactional ? parallelism : 0, cluster);
 
+    control.put(Entries.SELECTIONS, Pipeline.Side.CAPTURE.label(), source.selection().stored());
+    forgetHolds(names);
     CaptureState state = resumes ? saved : plan(run, now, collections, topics);
     for (CollectionInfo collection : collections) {
       reporter
@@ -151,6 +160,33 @@ final class Startup {
     }
   }
 
+  /** The writers will meet again what the registry still refuses. */
+  private void forgetHolds(Set<Namespace> captured) {
+    control
+        .topics()
+        .release(
+            control.all(Entries.HOLDS).entrySet().stream()
+                .filter(
+                    it ->
+                        it.getValue().byRegistry()
+                            || !captured.contains(Namespace.parse(it.getKey())))
+                .map(it -> Namespace.parse(it.getKey()))
+                .toList());
+    control.remove(
+        control.all(Entries.REMOVALS).entrySet().stream()
+            .filter(it -> clock.millis() - it.getValue() > REMOVALS_KEPT.toMillis())
+            .map(it -> Entries.REMOVALS.key(it.getKey()))
+            .toList());
+  }
+
+  private void adoptSchemas(TopicEntry topic) {
+    try {
+      schemas.adopt(topic);
+    } catch (SchemaRefusedException e) {
+      LOG.warn("{}", e.getMessage());
+    }
+  }
+
   private CaptureState plan(
       String run, long now, List<CollectionInfo> collections, Collection<TopicEntry> topics) {
     boolean snapshot = source.startup() == SourceSettings.Startup.INITIAL;
@@ -161,7 +197,7 @@ final class Startup {
         LOG.warn(
             "{} gets a resync: there is no saved state that goes with its topic",
             topic.namespace());
-        schemas.adopt(topic);
+        adoptSchemas(topic);
         ResyncProgress owed = ResyncProgress.owed(topic.generation(), null, clock.millis());
         // After a snapshot, only the deletes are left to do.
         resyncs.put(topic.namespace().toString(), snapshot ? owed.allRead() : owed);

@@ -1,5 +1,7 @@
 package io.millrace.capture.source;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.millrace.capture.audit.KafkaAudit;
 import io.millrace.capture.audit.KafkaSnapshot;
 import io.millrace.capture.audit.MongoAudit;
@@ -10,23 +12,31 @@ import io.millrace.capture.lease.Owner;
 import io.millrace.capture.mask.Doubts;
 import io.millrace.capture.mongo.Mongo;
 import io.millrace.capture.topics.SchemaRegistrar;
+import io.millrace.capture.topics.SegmentRoller;
 import io.millrace.capture.topics.TypeMonitor;
 import io.millrace.runtime.check.KafkaChecks;
 import io.millrace.runtime.check.Preflight;
+import io.millrace.runtime.config.KafkaSettings;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.flink.TaskResources;
 import io.millrace.runtime.metrics.ProgressLogger;
 import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.registry.Registry;
+import io.millrace.runtime.registry.Subjects;
 import io.millrace.runtime.retry.BackgroundLoop;
 import io.millrace.runtime.retry.Failures;
+import io.millrace.runtime.retry.LoginRefusedException;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Threads;
+import io.millrace.runtime.retry.Timer;
 import io.millrace.schemas.names.Namespace;
 import java.io.IOException;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -75,18 +85,23 @@ final class Supervisor implements AutoCloseable {
   private void run(int parallelism, CaptureState saved) {
     // Checkpoints complete while the checks wait for a server, so nothing else would show it.
     TaskResources.showAsStuck(context.metricGroup());
-    Preflight.await(() -> List.of(KafkaChecks.brokers(pipeline.kafka())));
+    Preflight.awaitOnce(
+        identity.submission(), () -> List.of(KafkaChecks.brokers(pipeline.kafka())));
     TaskResources task = TaskResources.open(pipeline, Lease.HOLDER, context.metricGroup());
     resources = task;
     ControlTopic control = task.control();
     StatusReporter reporter = task.reporter();
     reporter.alsoStuckWhen(() -> problem);
     // A restart of Flink's own goes on, whatever has become of the collections since.
-    if (Owner.of(control.refresh())
-        .filter(owner -> owner.submission().equals(identity.submission()))
-        .isEmpty()) {
+    Optional<Owner> earlier = Owner.of(control.refresh());
+    if (earlier.filter(owner -> owner.submission().equals(identity.submission())).isEmpty()) {
       problem = Optional.of("its checks have not passed yet");
-      Preflight.await(() -> CaptureChecks.run(pipeline));
+      // What has become of one collection since the pipeline first ran does not stop the others.
+      Preflight.await(
+          () ->
+              CaptureChecks.run(pipeline).stream()
+                  .map(it -> earlier.isPresent() ? it.tolerated() : it)
+                  .toList());
       problem = Optional.empty();
     }
     Lease lease = new Lease(pipeline.name(), control, reporter, task.clock());
@@ -97,18 +112,29 @@ final class Supervisor implements AutoCloseable {
           new Startup(pipeline, mongo, control, lease, schemas, reporter, task.clock())
               .run(identity, parallelism, saved);
     }
-    showDoubts(control, reporter);
+    showHolds(control, reporter);
     context.runInCoordinatorThread(() -> onReady.accept(reporter, ready));
 
     var progress = new ProgressLogger(control, Pipeline.Side.CAPTURE, task.clock());
     var kafka = new KafkaAudit(pipeline.source().selection(), control, ready.state().kafka());
+    var roller =
+        new SegmentRoller(
+            pipeline,
+            control,
+            new Subjects(control, new Registry(pipeline.kafka()), task.retrier()),
+            task.clock());
+    Timer audited = Timer.start(Duration.ZERO);
     // What waits for the registry or MongoDB has a thread of its own, and so hides nothing else.
     try (BackgroundLoop unusedRegistry =
             new BackgroundLoop(
                 "registry-audit", REGISTRY_PERIOD_MILLIS, () -> audit(schemas), this::fail);
-        MongoAudit mongo = new MongoAudit(pipeline.source(), control, ready.owner().run());
+        MongoAudit mongo = new MongoAudit(pipeline.source(), control, ready.owner());
         BackgroundLoop unusedMongo =
             new BackgroundLoop("mongo-audit", MONGO_PERIOD_MILLIS, mongo::run, this::fail);
+        BackgroundLoop unusedRoller =
+            pipeline.kafka().delivery() == KafkaSettings.Delivery.EXACTLY_ONCE
+                ? new BackgroundLoop("roll", 0, roller::run, this::fail)
+                : null;
         BackgroundLoop unusedTypes =
             new BackgroundLoop(
                 "types", 0, () -> monitorTypes(control, reporter, task.clock()), this::fail)) {
@@ -117,8 +143,15 @@ final class Supervisor implements AutoCloseable {
         lease.require(ready.owner());
         control.requireNoRollback();
         progress.logIfDue();
-        showDoubts(control, reporter);
-        audit(kafka);
+        showHolds(control, reporter);
+        if (audited
+                .elapsed()
+                .compareTo(
+                    Timer.pace(Duration.ofMillis(PERIOD_MILLIS), kafka.snapshot().ends().size()))
+            >= 0) {
+          audited.reset();
+          audit(kafka);
+        }
       }
     }
   }
@@ -136,17 +169,30 @@ final class Supervisor implements AutoCloseable {
               reporter,
               clock);
       while (true) {
-        Threads.sleep(PERIOD_MILLIS);
         types.run();
+        Threads.sleep(
+            Timer.pace(
+                    Duration.ofMillis(PERIOD_MILLIS), (int) control.values(Entries.TOPICS).count())
+                .toMillis());
       }
     }
   }
 
-  private void showDoubts(ControlTopic control, StatusReporter reporter) {
-    Map<Namespace, String> waiting =
-        Doubts.read(control, pipeline.transforms(), pipeline.source().selection()).explain();
-    waiting.forEach((name, why) -> reporter.of(name).error("masking", why));
-    problem = waiting.values().stream().findFirst();
+  private void showHolds(ControlTopic control, StatusReporter reporter) {
+    Map<Namespace, String> held =
+        new HashMap<>(
+            Doubts.read(control, pipeline.transforms(), pipeline.source().selection()).explain());
+    control
+        .all(Entries.HOLDS)
+        .forEach(
+            (name, hold) ->
+                held.putIfAbsent(
+                    Namespace.parse(name),
+                    name + " is held, and gets a resync once this is mended. " + hold.reason()));
+    held.forEach(
+        (name, why) -> reporter.hold(StatusReporter.Scope.collection(name), List.of(name), why));
+    reporter.releaseAllBut(
+        held.keySet().stream().map(StatusReporter.Scope::collection).collect(toSet()));
   }
 
   private void audit(KafkaAudit kafka) {
@@ -161,7 +207,7 @@ final class Supervisor implements AutoCloseable {
   private static void audit(SchemaRegistrar schemas) {
     try {
       schemas.audit();
-    } catch (IOException e) {
+    } catch (IOException | LoginRefusedException e) {
       // Known schemas flow without the registry. A writer that needs it says so.
       LOG.debug("The schema registry does not answer", e);
     } catch (InterruptedException e) {

@@ -47,6 +47,8 @@ public final class CollectionTracker {
   private final Map<String, String> requests = new HashMap<>();
   private final Timer requestsPeriod = Timer.expired(Duration.ofMillis(500));
 
+  private final Timer refusedPeriod = Timer.start(Duration.ofSeconds(10));
+
   /** Names whose next event is of another collection, which masking has yet to learn of. */
   private final Set<Namespace> replaced = new HashSet<>();
 
@@ -71,7 +73,7 @@ public final class CollectionTracker {
     whole.putAll(committed.whole());
     requests.putAll(committed.answers());
     Set<Namespace> skipped = committed.skipped();
-    for (TopicEntry topic : control.topics().selected(selection)) {
+    for (TopicEntry topic : control.topics().writable(selection)) {
       if (ResyncRules.wasAdded(topic.namespace(), committed.position(), skipped)) {
         resyncs.start(topic, "it was added to the pipeline file");
       } else {
@@ -86,7 +88,7 @@ public final class CollectionTracker {
     return requireNonNull(topics.get(namespace));
   }
 
-  /** Events of documents by collection, for the selected ones, each of which then has a topic. */
+  /** Events of documents by collection, for the selected ones that have a topic or can get one. */
   Map<Namespace, PendingChanges> group(List<StreamEvent> events, ChangeBatch batch) {
     Map<Namespace, List<StreamEvent>> groups = new LinkedHashMap<>();
     for (StreamEvent event : events) {
@@ -94,6 +96,7 @@ public final class CollectionTracker {
     }
     groups.keySet().removeIf(name -> !topics.containsKey(name) && !selection.includes(name));
     ensureTopics(groups.keySet(), batch);
+    groups.keySet().retainAll(topics.keySet());
     groups.keySet().stream().filter(replaced::remove).forEach(masks::current);
     Map<Namespace, PendingChanges> pending = new LinkedHashMap<>();
     groups.forEach(
@@ -109,8 +112,7 @@ public final class CollectionTracker {
     if (renamed) {
       Namespace to = event.to();
       masks.renamed(namespace, to, event.clusterTime());
-      if (selection.includes(to)) {
-        ensureTopics(List.of(to), batch);
+      if (selection.includes(to) && hasTopic(to, batch)) {
         // Its records name the rules that they are written under.
         if (!topic(to).masking().equals(masks.fingerprint(to))) {
           topics.putAll(provisioner.ensure(List.of(to), false));
@@ -144,11 +146,22 @@ public final class CollectionTracker {
     if (!requestsPeriod.resetIfExpired()) {
       return;
     }
-    for (Map.Entry<String, String> request : control.refresh().all(Entries.REQUESTS).entrySet()) {
+    control.refresh();
+    if (refusedPeriod.resetIfExpired()) {
+      provision(
+          control.all(Entries.HOLDS).keySet().stream()
+              .map(Namespace::parse)
+              .filter(it -> selection.includes(it) && control.topics().isRefused(it))
+              .toList(),
+          batch);
+    }
+    for (Map.Entry<String, String> request : control.all(Entries.REQUESTS).entrySet()) {
       Namespace namespace = Namespace.parse(request.getKey());
       String id = request.getValue();
-      if (selection.includes(namespace) && !id.equals(requests.put(request.getKey(), id))) {
-        ensureTopics(List.of(namespace), batch);
+      if (!id.equals(requests.get(request.getKey()))
+          && selection.includes(namespace)
+          && hasTopic(namespace, batch)) {
+        requests.put(request.getKey(), id);
         resyncs.request(topic(namespace), id);
       }
     }
@@ -168,8 +181,21 @@ public final class CollectionTracker {
     resyncs.start(topic(namespace), reason);
   }
 
+  private boolean hasTopic(Namespace collection, ChangeBatch batch) {
+    ensureTopics(List.of(collection), batch);
+    return topics.containsKey(collection);
+  }
+
+  /** One that Kafka has refused waits for its turn to be tried again. */
   private void ensureTopics(Collection<Namespace> collections, ChangeBatch batch) {
-    List<Namespace> met = collections.stream().filter(name -> !topics.containsKey(name)).toList();
+    provision(
+        collections.stream()
+            .filter(name -> !topics.containsKey(name) && !control.topics().isRefused(name))
+            .toList(),
+        batch);
+  }
+
+  private void provision(List<Namespace> met, ChangeBatch batch) {
     if (!met.isEmpty()) {
       met.forEach(masks::current);
       for (TopicEntry topic : provisioner.ensure(met, false).values()) {

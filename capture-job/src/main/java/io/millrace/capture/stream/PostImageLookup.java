@@ -11,14 +11,18 @@ import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.schemas.names.Namespace;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * Looks up the documents that events leave open.
  *
- * @param demandsImages whether {@code scan.full-changelog} makes a missing image an error
+ * @param demandsImages whether a missing image of a collection is an error
  */
 public record PostImageLookup(
-    CausalReader reader, MaskResolver masks, StatusReporter reporter, boolean demandsImages) {
+    CausalReader reader,
+    MaskResolver masks,
+    StatusReporter reporter,
+    Predicate<Namespace> demandsImages) {
   /** One collection's changes. The mask is absent while the collection is in doubt. */
   record Result(List<Change> changes, Optional<Mask> mask, long lookedUpBytes) {}
 
@@ -41,7 +45,7 @@ public record PostImageLookup(
     int insertedTwice =
         reader.existing(namespace, pending.maybeTwice(), Filters.empty()).duplicates();
     new DuplicateIds(reporter).found(namespace, found.duplicates() + insertedTwice);
-    if (demandsImages) {
+    if (demandsImages.test(namespace)) {
       reportImages(reporter.of(namespace), pending);
     }
     return Optional.of(
@@ -57,7 +61,7 @@ public record PostImageLookup(
       metrics.number(Metric.MISSING_IMAGES).addAndGet(pending.withoutImages());
       metrics.error(
           "images",
-          "changes came without the images that scan.full-changelog demands, so their documents"
+          "changes came without the images that scan.full-changelog or a history demands, so their documents"
               + " were looked up. `millrace check` prints the command that turns images on.");
     } else if (pending.told().stream().anyMatch(change -> change.before() != null)) {
       metrics.clear("images");

@@ -52,6 +52,7 @@ public final class StreamMonitor {
     this.clock = clock;
     awaitMillis = await.toMillis();
     freshAtMillis = clock.millis();
+    reporter.of(Report.JOB).gauge(Metric.CAPTURE_LAG, this::lagMillis);
     reporter.alsoStuckWhen(() -> stalled ? Optional.of(STALLED) : Optional.empty());
   }
 
@@ -62,14 +63,15 @@ public final class StreamMonitor {
         .of(namespace)
         .gauge(
             Metric.CAPTURE_LAG,
-            () ->
-                Math.max(
-                    0,
-                    clock.millis()
-                        - Math.min(freshAtMillis + awaitMillis, owedSinceMillis.getAsLong())));
+            () -> Math.max(0, clock.millis() - owedSinceMillis.getAsLong()),
+            this::lagMillis);
     // A metric that exists only once it counts cannot be told from a scrape that lacks it.
     List.of(Metric.RESYNCING, Metric.MISSING_IMAGES, Metric.DUPLICATE_IDS)
         .forEach(reporter.of(namespace)::number);
+  }
+
+  private long lagMillis() {
+    return Math.max(0, clock.millis() - freshAtMillis - awaitMillis);
   }
 
   void polled(List<StreamEvent> events, StreamOffset offset) {

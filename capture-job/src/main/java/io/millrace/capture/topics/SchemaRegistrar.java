@@ -10,6 +10,7 @@ import io.millrace.runtime.registry.Subjects;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.runtime.retry.Timer;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.event.DocumentKey;
@@ -19,8 +20,8 @@ import io.millrace.schemas.types.ShapeInference;
 import java.io.IOException;
 import java.time.Clock;
 import java.time.Duration;
-import java.util.Collection;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import org.apache.avro.Schema;
 import org.slf4j.Logger;
@@ -116,11 +117,12 @@ public final class SchemaRegistrar {
 
   /** Refills a registry that has lost schemas, and refuses one that has given their ids away. */
   public void audit() throws IOException, InterruptedException {
-    Collection<SchemaCopy> copies = control.all(Entries.SCHEMAS).values();
-    Optional<SchemaCopy> newest = copies.stream().max(Comparator.comparingInt(SchemaCopy::id));
+    Optional<SchemaCopy> newest =
+        control.values(Entries.SCHEMAS).max(Comparator.comparingInt(SchemaCopy::id));
     if (newest.isEmpty() || isRegistered(newest.get())) {
       return;
     }
+    List<SchemaCopy> copies = control.values(Entries.SCHEMAS).toList();
     for (SchemaCopy copy : copies) {
       if (registry.content(copy.id()).filter(text -> !isSame(text, copy.text())).isPresent()) {
         throw reissued(copy);
@@ -148,14 +150,20 @@ public final class SchemaRegistrar {
               audit();
               registry.create(subject, version, text);
               registry.requireCompatibility(subject);
-              return registry.find(subject, version).orElseThrow();
+              return registry
+                  .find(subject, version)
+                  .orElseThrow(() -> new UnavailableException("it does not show a new schema yet"));
             });
     // Only now may a record use the id: load then needs no registry to read it.
     copy(registered);
     return registered;
   }
 
+  /** Throws for another application's schema, which could never be taken out again. */
   private void copy(SchemaCopy schema) {
+    if (!Subjects.isKey(schema)) {
+      subjects.shapeOf(schema);
+    }
     control.put(Entries.SCHEMAS, SchemaCopy.name(schema.subject(), schema.version()), schema);
   }
 

@@ -8,11 +8,11 @@ import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.TopicCatalog;
 import io.millrace.runtime.kafka.Brokers;
+import io.millrace.runtime.kafka.Erasure;
 import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.Offsets;
 import io.millrace.runtime.kafka.TopicAdmin;
 import io.millrace.runtime.kafka.TopicEntry;
-import io.millrace.runtime.kafka.TopicSettings;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.event.WireFormat;
 import io.millrace.schemas.names.Namespace;
@@ -58,10 +58,8 @@ public final class TopicProvisioner {
     Map<String, String> config = new HashMap<>();
     config.put("cleanup.policy", "compact");
     config.put("max.message.bytes", Integer.toString(WireFormat.MAX_RECORD_BYTES));
-    // Kafka refuses a least lag above the greatest.
-    long lag =
-        TopicSettings.parse(kafka.topicProperties().get("max.compaction.lag.ms"))
-            .orElse(WEEK_MILLIS);
+    long lag = Erasure.of(kafka).lagMillis();
+    config.put(Erasure.SETTING, Long.toString(lag));
     config.put("min.compaction.lag.ms", Long.toString(Math.min(WEEK_MILLIS, lag)));
     config.put("delete.retention.ms", Long.toString(WEEK_MILLIS));
     config.putAll(kafka.topicProperties());
@@ -69,16 +67,19 @@ public final class TopicProvisioner {
   }
 
   /**
-   * Gives each collection a topic. One that was deleted, or has gone back, gets a new generation.
+   * Gives each collection a topic. One that was deleted, or has gone back, gets a new generation. A
+   * collection whose topic Kafka refuses is held, and left out.
    *
    * @param renew whether each gets one, for when nothing is known of what Kafka once had
    */
   public Map<Namespace, TopicEntry> ensure(Collection<Namespace> collections, boolean renew) {
+    Map<Namespace, Entries.Hold> holds = new HashMap<>();
     Map<Namespace, TopicEntry> entries =
         brokers.call(
             admin -> {
+              holds.clear();
               Map<Namespace, TopicEntry> made = new TreeMap<>();
-              for (TopicState topic : create(admin, catalog.names(collections))) {
+              for (TopicState topic : create(admin, catalog.names(collections), holds)) {
                 made.put(topic.namespace(), entryOf(admin, topic, renew));
               }
               return made;
@@ -86,28 +87,46 @@ public final class TopicProvisioner {
     Map<Namespace, TopicEntry> changed = new HashMap<>(entries);
     changed.values().removeIf(entry -> catalog.find(entry.namespace()).equals(Optional.of(entry)));
     control.putAll(Entries.TOPICS, changed);
+    holds
+        .entrySet()
+        .removeIf(it -> control.get(Entries.HOLDS, it.getKey()).equals(Optional.of(it.getValue())));
+    control.putAll(Entries.HOLDS, holds);
+    catalog.release(entries.keySet().stream().filter(catalog::isRefused).toList());
+    control.remove(
+        entries.keySet().stream()
+            .filter(it -> control.get(Entries.REMOVALS, it).isPresent())
+            .map(Entries.REMOVALS::key)
+            .toList());
     return entries;
   }
 
-  private List<TopicState> create(Admin admin, Map<String, Namespace> names)
+  private List<TopicState> create(
+      Admin admin, Map<String, Namespace> names, Map<Namespace, Entries.Hold> holds)
       throws ExecutionException, InterruptedException {
     KafkaSettings kafka = brokers.settings();
     Set<String> existed = KafkaClients.describe(admin, names.keySet()).keySet();
-    Map<String, TopicDescription> topics =
-        TopicAdmin.ensure(
-            admin,
-            names.keySet(),
-            kafka.partitions(),
-            config(kafka),
-            topic -> catalog.find(requireNonNull(names.get(topic))).isPresent());
+    TopicAdmin.Outcome outcome =
+        control
+            .topicAdmin(admin)
+            .ensure(
+                names.keySet(),
+                kafka.partitions(),
+                config(kafka),
+                topic -> catalog.find(requireNonNull(names.get(topic))).isPresent());
+    outcome
+        .refused()
+        .forEach(
+            (topic, why) ->
+                holds.put(requireNonNull(names.get(topic)), new Entries.Hold(false, why)));
+    Map<String, TopicDescription> topics = outcome.ready();
     List<TopicDescription> older =
         topics.values().stream().filter(topic -> existed.contains(topic.name())).toList();
     Set<String> written = Offsets.written(admin, older);
     Map<TopicPartition, Long> starts = Offsets.starts(admin, Offsets.partitionsOf(older));
     List<TopicState> states = new ArrayList<>();
-    names.forEach(
-        (name, namespace) -> {
-          TopicDescription topic = requireNonNull(topics.get(name));
+    topics.forEach(
+        (name, topic) -> {
+          Namespace namespace = requireNonNull(names.get(name));
           states.add(
               new TopicState(
                   namespace,
@@ -118,9 +137,14 @@ public final class TopicProvisioner {
                   written.contains(name),
                   starts,
                   catalog.find(namespace).orElse(null),
-                  catalog.spent(namespace)));
+                  Math.max(catalog.spent(namespace), hasMissedChanges(namespace) ? 1 : 0)));
         });
     return states;
+  }
+
+  /** A first topic of such a collection counts as a later one, and so gets a resync. */
+  private boolean hasMissedChanges(Namespace collection) {
+    return catalog.isRefused(collection) || control.get(Entries.REMOVALS, collection).isPresent();
   }
 
   private TopicEntry entryOf(Admin admin, TopicState topic, boolean renew)

@@ -11,10 +11,11 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.config.Transform;
 import io.millrace.runtime.control.ControlTopic;
-import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.Report;
+import io.millrace.runtime.control.Reports;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.registry.SchemaRefusedException;
 import io.millrace.runtime.retry.Backoff;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.schemas.names.Namespace;
@@ -86,10 +87,10 @@ public final class TypeMonitor {
 
   public void run() {
     List<Report> writers =
-        control.all(Entries.REPORTS, Pipeline.Side.CAPTURE.label() + "/writer/").values().stream()
+        Reports.of(control, Pipeline.Side.CAPTURE.label() + "/writer/").values().stream()
             .filter(it -> it.liveAt(clock.millis()))
             .toList();
-    List<TopicEntry> topics = new ArrayList<>(control.topics().selected(selection));
+    List<TopicEntry> topics = new ArrayList<>(control.topics().writable(selection));
     Collections.shuffle(topics);
     List<Namespace> moved = new ArrayList<>();
     int left = SAMPLES_IN_A_TURN;
@@ -179,7 +180,13 @@ public final class TypeMonitor {
     if (paths.isEmpty()) {
       return false;
     }
-    schemas.registerAfter(topic, known.number(), shape);
+    try {
+      schemas.registerAfter(topic, known.number(), shape);
+    } catch (SchemaRefusedException e) {
+      reporter.of(name).warnings("types", List.of("A field keeps its type. " + e.getMessage()));
+      last.version = 0;
+      return false;
+    }
     // A writer may have taken that version number. Its schema is news for the next turn.
     if (!Collections.disjoint(
         schemas.known(topic).orElseThrow().shape().differences(shape), paths)) {

@@ -39,23 +39,21 @@ final class ClickHouseChecks {
 
   private final Pipeline pipeline;
   private final ClickHouse clickHouse;
-  private final boolean forTheJob;
+
   private final List<Finding> findings = new ArrayList<>();
 
   /** Each as it would follow GRANT. */
   private final Set<String> privileges = new LinkedHashSet<>();
 
-  private ClickHouseChecks(Pipeline pipeline, ClickHouse clickHouse, boolean forTheJob) {
-    this.forTheJob = forTheJob;
+  private final Set<String> purged = new LinkedHashSet<>();
+
+  private ClickHouseChecks(Pipeline pipeline, ClickHouse clickHouse) {
     this.pipeline = pipeline;
     this.clickHouse = clickHouse;
   }
 
   static List<Finding> run(
-      Pipeline pipeline,
-      Map<Destination, List<Namespace>> tables,
-      Duration timeout,
-      boolean forTheJob) {
+      Pipeline pipeline, Map<Destination, List<Namespace>> tables, Duration timeout) {
     List<String> endpoints = pipeline.sink().endpoints();
     Finding failure = null;
     try (ClickHouse clickHouse =
@@ -63,7 +61,7 @@ final class ClickHouseChecks {
       // Each failure moves the connection on to the next host.
       for (int tried = 0; failure == null || tried < endpoints.size(); tried++) {
         try {
-          return new ClickHouseChecks(pipeline, clickHouse, forTheJob).check(tables);
+          return new ClickHouseChecks(pipeline, clickHouse).check(tables);
         } catch (ServerError error) {
           failure =
               error.isWrongStatement()
@@ -157,21 +155,19 @@ final class ClickHouseChecks {
               ? new TableCatalog(clickHouse).describe(destination).table()
               : Optional.empty();
     } catch (MillraceException e) {
-      Finding failed = Finding.failed(name, String.valueOf(e.getMessage()), "");
-      findings.add(e instanceof TableCatalog.UsersView ? ofOneTable(failed) : failed);
+      findings.add(Finding.failed(name, String.valueOf(e.getMessage()), ""));
       return;
     }
     findings.addAll(TableChecks.of(destination, table, collections));
-    table
-        .flatMap(it -> TableChecks.prunedBeforeFinal(it, clickHouse))
-        .map(this::ofOneTable)
-        .ifPresent(findings::add);
+    table.flatMap(it -> TableChecks.prunedBeforeFinal(it, clickHouse)).ifPresent(findings::add);
+
     if (table.filter(Table::isUsersOwn).isPresent()) {
       privileges.add(
           (table.get().hasMovingRows() ? "SELECT, " : "")
               + "INSERT ON "
               + Sql.name(destination.name()));
     } else {
+      purged.add("OPTIMIZE ON " + database + ".*");
       privileges.add(FOR_OUR_TABLES + " ON " + database + ".*");
       privileges.add(
           "TABLE ENGINE ON "
@@ -189,13 +185,6 @@ final class ClickHouseChecks {
     if (table.isEmpty() && !destination.options().equals(Route.Options.DEFAULT)) {
       checkSyntax(destination);
     }
-  }
-
-  /** The job starts all the same, and holds back only that table. */
-  private Finding ofOneTable(Finding finding) {
-    return forTheJob
-        ? Finding.warning(finding.subject(), finding.message(), finding.fix())
-        : finding;
   }
 
   private void checkSyntax(Destination destination) {
@@ -216,19 +205,32 @@ final class ClickHouseChecks {
 
   private void checkPrivileges() {
     String user = pipeline.sink().username();
-    List<String> missing =
-        privileges.stream()
-            .filter(
-                privilege ->
-                    clickHouse.rows("CHECK GRANT " + privilege).get(0).path("result").asInt() == 0)
-            .map(privilege -> "GRANT %s TO %s;".formatted(privilege, Sql.name(user)))
-            .toList();
-    if (!missing.isEmpty()) {
-      findings.add(
-          Finding.failed(
-              SERVER,
-              "The user '%s' lacks privileges.".formatted(user),
-              String.join("\n", missing)));
-    }
+    grantsFor(privileges)
+        .ifPresent(
+            grants ->
+                findings.add(
+                    Finding.failed(
+                        SERVER, "The user '%s' lacks privileges.".formatted(user), grants)));
+    grantsFor(purged)
+        .ifPresent(
+            grants ->
+                findings.add(
+                    Finding.warning(
+                        SERVER,
+                        "The user '%s' may not merge tables, so deleted documents can stay in their storage."
+                            .formatted(user),
+                        grants)));
+  }
+
+  /** The statements that grant those that the user lacks. */
+  private Optional<String> grantsFor(Set<String> wanted) {
+    return wanted.stream()
+        .filter(
+            privilege ->
+                clickHouse.rows("CHECK GRANT " + privilege).get(0).path("result").asInt() == 0)
+        .map(
+            privilege ->
+                "GRANT %s TO %s;".formatted(privilege, Sql.name(pipeline.sink().username())))
+        .reduce((all, next) -> all + "\n" + next);
   }
 }

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** Tests what load needs, and changes nothing. */
 public final class LoadChecks {
@@ -34,23 +35,29 @@ public final class LoadChecks {
 
   /** Also checks the tables of collections that have no topic yet. */
   public static List<Finding> run(Pipeline pipeline, Collection<Namespace> collections) {
-    List<Finding> findings = check(pipeline, collections, false);
+    List<Finding> findings = check(pipeline, collections);
     findings.add(1, KafkaChecks.registry(pipeline.kafka()));
     return findings;
   }
 
-  /** The checks that the job waits for. It takes schemas from the control topic. */
-  public static List<Finding> withoutRegistry(Pipeline pipeline) {
-    return check(pipeline, List.of(), true);
+  /** The checks that the job waits for. It judges each table when it comes to it. */
+  public static List<Finding> ofServers(Pipeline pipeline) {
+    return Stream.concat(
+            Stream.of(KafkaChecks.brokers(pipeline.kafka())),
+            ClickHouseChecks.run(pipeline, Map.of(), TIMEOUT).stream())
+        .toList();
   }
 
-  private static List<Finding> check(
-      Pipeline pipeline, Collection<Namespace> expected, boolean forTheJob) {
+  private static List<Finding> check(Pipeline pipeline, Collection<Namespace> expected) {
     List<Finding> findings = new ArrayList<>(List.of(KafkaChecks.brokers(pipeline.kafka())));
     Set<Namespace> collections = new TreeSet<>(expected);
     if (findings.get(0).level() == Finding.Level.OK) {
       try (ControlTopic control = ControlTopic.latest(pipeline, Retrier.upTo(TIMEOUT))) {
-        collections.addAll(control.refresh().topics().all().keySet());
+        control
+            .refresh()
+            .topics()
+            .selected(control.topics().fedBy(pipeline))
+            .forEach(topic -> collections.add(topic.namespace()));
       } catch (MillraceException e) {
         findings.add(
             Finding.unreachable(
@@ -65,7 +72,7 @@ public final class LoadChecks {
     Routing routing = new Routing(pipeline);
     Map<Destination, List<Namespace>> tables = routing.byTable(collections);
     routing.listed().forEach(table -> tables.putIfAbsent(table, List.of()));
-    findings.addAll(ClickHouseChecks.run(pipeline, tables, TIMEOUT, forTheJob));
+    findings.addAll(ClickHouseChecks.run(pipeline, tables, TIMEOUT));
     return findings;
   }
 }

@@ -52,6 +52,7 @@ public final class ClickHouse implements AutoCloseable {
 
   private static final String EMPTY_ANSWER = "an empty answer, as when its disk is full";
 
+  private static final int ATTEMPTS_AT_A_TABLE = 5;
   private static final int INSERT_BUFFER_BYTES = 64 << 10;
   private static final int ANSWER_BUFFER_BYTES = 64 << 20;
 
@@ -99,13 +100,39 @@ public final class ClickHouse implements AutoCloseable {
     return new ClickHouse(sink, retrier, timeout);
   }
 
-  /** Repeats work on ClickHouse until it succeeds. */
+  /**
+   * Repeats work on a table for as long as the server is unwell. The table's own errors get a few
+   * attempts, since one may come of a race.
+   *
+   * @throws MillraceException if they last
+   */
   public <T> T retry(Callable<T> work) {
+    AtomicInteger refusals = new AtomicInteger();
+    return await(
+        () -> {
+          try {
+            return work.call();
+          } catch (ServerError error) {
+            if (!error.isPassing() && refusals.incrementAndGet() == ATTEMPTS_AT_A_TABLE) {
+              throw new MillraceException(
+                  "ClickHouse answers with " + error.getMessage() + ". Its log says more.");
+            }
+            throw error;
+          }
+        });
+  }
+
+  /** Repeats work whatever error the server answers with. */
+  public <T> T await(Callable<T> work) {
     return retrier.call(SERVER, work);
   }
 
   public void runWithRetry(Retrier.Action work) {
-    retrier.run(SERVER, work);
+    retry(
+        () -> {
+          work.run();
+          return true;
+        });
   }
 
   public void executeWithRetry(String sql) {
@@ -118,7 +145,7 @@ public final class ClickHouse implements AutoCloseable {
 
   /** The process that answers now. It waits for one. */
   public ClickHouseProcess process() {
-    return retry(() -> ClickHouseProcess.of(this));
+    return await(() -> ClickHouseProcess.of(this));
   }
 
   /** The cluster that tables are replicated over, if there is one. */

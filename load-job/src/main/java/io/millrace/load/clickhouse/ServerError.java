@@ -1,6 +1,8 @@
 package io.millrace.load.clickhouse;
 
 import com.clickhouse.client.api.ServerException;
+import io.millrace.runtime.retry.LoginRefusedException;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.MillraceException;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -10,7 +12,7 @@ import java.util.regex.Pattern;
  * An error that ClickHouse answered with. The message has only its code and name, since the
  * server's own words may quote a document's values.
  */
-public final class ServerError extends RuntimeException {
+public final class ServerError extends UnavailableException {
   private static final long serialVersionUID = 1L;
   private static final Pattern NAME = Pattern.compile("\\(([A-Z][A-Z0-9_]+)\\) \\(version");
   private static final Pattern WORDS =
@@ -20,7 +22,18 @@ public final class ServerError extends RuntimeException {
   private static final int NOT_ENOUGH_SPACE = 243;
   private static final int VIOLATED_CONSTRAINT = 469;
   private static final Set<Integer> CREDENTIALS = Set.of(192, 193, 194, 195, 516);
-  private static final Set<Integer> PRIVILEGES = Set.of(164, 291, 392, 497);
+  private static final Set<Integer> PRIVILEGES = Set.of(291, 392, 497);
+  private static final int READ_ONLY_USER = 164;
+
+  /**
+   * A proxy's answer, time-outs, overload, a shutdown, and trouble among replicas or with their
+   * Keeper.
+   */
+  private static final Set<Integer> PASSING =
+      Set.of(
+          0, 3, 33, 159, 201, 202, 203, 209, 210, 236, 241, 279, 285, 286, 289, 319, 394, 439, 473,
+          517, 745, 999);
+
   private static final Set<Integer> MISSING_TABLE = Set.of(60, 81);
   private static final Set<Integer> MISSING_COLUMN = Set.of(10, 16, 47);
 
@@ -39,27 +52,33 @@ public final class ServerError extends RuntimeException {
   private final String detail;
 
   private ServerError(int code, boolean diskIsFull, String message, String detail) {
-    super(message, null, false, false);
+    super(message);
     this.code = code;
     this.diskIsFull = diskIsFull;
     this.detail = detail;
   }
 
-  /** What to throw for a server's error: waiting does not cure a wrong password or a privilege. */
+  /**
+   * What to throw for a server's error. A login is the operator's matter, and a privilege one
+   * table's.
+   */
   static RuntimeException of(ServerException error, String user) {
     String text = String.valueOf(error.getMessage());
     Matcher name = NAME.matcher(text);
     Matcher words = WORDS.matcher(text);
     String detail = words.find() ? words.group(1) : text;
     if (CREDENTIALS.contains(error.getCode())) {
-      return new MillraceException(
+      return new LoginRefusedException(
           "ClickHouse refuses the user '%s'. Correct sink.username and sink.password."
               .formatted(user));
     }
-    if (PRIVILEGES.contains(error.getCode())) {
-      return new MillraceException(
+    if (PRIVILEGES.contains(error.getCode()) || error.getCode() == READ_ONLY_USER) {
+      String why =
           "ClickHouse does not allow this: %s. `millrace check` prints the GRANT that load needs."
-              .formatted(detail));
+              .formatted(detail);
+      return error.getCode() == READ_ONLY_USER
+          ? new LoginRefusedException(why)
+          : new MillraceException(why);
     }
     boolean diskIsFull = error.getCode() == NOT_ENOUGH_SPACE || text.contains("errno: 28,");
     return new ServerError(
@@ -74,6 +93,11 @@ public final class ServerError extends RuntimeException {
         detail.length() > MAX_DETAIL_LENGTH
             ? detail.substring(0, MAX_DETAIL_LENGTH) + "..."
             : detail);
+  }
+
+  /** Whether it is about the server. Any other is about the table that the statement names. */
+  public boolean isPassing() {
+    return PASSING.contains(code);
   }
 
   /** Whether the same statement would be refused again, however healthy the server. */

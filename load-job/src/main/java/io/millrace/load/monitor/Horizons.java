@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.UnaryOperator;
 
@@ -40,6 +41,17 @@ public final class Horizons {
               (topic, change) -> of(topic).ifPresent(old -> changed.put(topic, change.apply(old))));
           putAll(changed);
         });
+  }
+
+  /** For the owner alone. Returns whether there were others. */
+  public boolean retainAll(Set<String> collections) {
+    if (collections.containsAll(current.keySet())) {
+      return false;
+    }
+    Map<String, TombstoneHorizon> next = new HashMap<>(current);
+    next.keySet().retainAll(collections);
+    current = Collections.unmodifiableMap(next);
+    return true;
   }
 
   /** For the owner alone. */

@@ -10,7 +10,9 @@ import io.millrace.runtime.kafka.TopicSettings;
 import io.millrace.runtime.metrics.Metric;
 import io.millrace.runtime.metrics.ProgressLogger;
 import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.retry.Timer;
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
@@ -38,7 +40,9 @@ public final class LagMonitor implements AutoCloseable {
   /** How long a topic keeps a tombstone, and every record. */
   private record Retention(long tombstoneMillis, long recordMillis, long readAtMillis) {}
 
+  private final Pipeline pipeline;
   private final ControlTopic control;
+  private final Timer sinceLook = Timer.start(Duration.ZERO);
   private final Routing routing;
   private final Clock clock;
   private final StatusReporter reporter;
@@ -54,6 +58,7 @@ public final class LagMonitor implements AutoCloseable {
       Horizons horizons,
       StatusReporter reporter,
       Clock clock) {
+    this.pipeline = pipeline;
     this.control = control;
     this.horizons = horizons;
     this.reporter = reporter;
@@ -66,10 +71,12 @@ public final class LagMonitor implements AutoCloseable {
   public void look() {
     progress.logIfDue();
     control.refresh();
-    Collection<TopicEntry> topics = control.topics().all().values();
-    if (topics.isEmpty()) {
+    Collection<TopicEntry> topics = control.topics().selected(control.topics().fedBy(pipeline));
+    if (topics.isEmpty()
+        || sinceLook.elapsed().compareTo(Timer.pace(Duration.ofSeconds(1), topics.size())) < 0) {
       return;
     }
+    sinceLook.reset();
     long now = clock.millis();
     Map<TopicPartition, Backlog.Head> heads =
         control.brokers().call(admin -> look(admin, TopicEntry.partitionsOf(topics), now));
@@ -95,15 +102,15 @@ public final class LagMonitor implements AutoCloseable {
             .map(head -> head.getKey().topic())
             .distinct()
             .toList();
-    TopicAdmin.settings(admin, unknown)
-        .forEach(
+    retentions.putAll(
+        TopicAdmin.settings(
+            admin,
+            unknown,
             (topic, config) ->
-                retentions.put(
-                    topic,
-                    new Retention(
-                        millis(config, "delete.retention.ms"),
-                        millis(config, "min.compaction.lag.ms"),
-                        now)));
+                new Retention(
+                    millis(config, "delete.retention.ms"),
+                    millis(config, "min.compaction.lag.ms"),
+                    now)));
     return heads;
   }
 

@@ -1,6 +1,5 @@
 package io.millrace.load.repair;
 
-import io.millrace.load.sink.LastRow;
 import io.millrace.load.sink.PartitionRoute;
 import io.millrace.load.sink.RecordLoader;
 import io.millrace.load.sink.TableTarget;
@@ -28,7 +27,7 @@ final class Backfill implements AutoCloseable {
   private final Brokers brokers;
   private final Replay.Progress progress;
   private final RecordLoader loader;
-  private final TableTarget target;
+  private final Table table;
   private final List<PartitionRoute> routes = new ArrayList<>();
   private final Map<String, Map<Integer, Long>> positions = new HashMap<>();
   private long done;
@@ -38,8 +37,7 @@ final class Backfill implements AutoCloseable {
     this.brokers = brokers;
     this.loader = loader;
     this.progress = progress;
-    target =
-        new TableTarget(table.destination(), table.storage(), table.token(), 0, new LastRow(false));
+    this.table = table;
   }
 
   /** Has later rounds read these topics too. */
@@ -48,7 +46,14 @@ final class Backfill implements AutoCloseable {
         routes.stream().map(route -> route.topic().logId()).collect(Collectors.toSet());
     topics.stream()
         .filter(topic -> !known.contains(topic.logId()))
-        .forEach(topic -> routes.add(new PartitionRoute(topic, List.of(target))));
+        .forEach(
+            topic ->
+                routes.add(
+                    new PartitionRoute(
+                        topic,
+                        List.of(
+                            new TableTarget(
+                                table.destination(), table.storage(), table.token(), 0, false)))));
   }
 
   /** Stores all that the topics have now, and returns how many offsets that was. */
@@ -71,7 +76,7 @@ final class Backfill implements AutoCloseable {
       long end = done + scan.offsetsLeft();
       while (!scan.isAtEnd()) {
         // A record that is not Millrace's is passed over; the load job sends it to dead letters.
-        scan.poll().forEach(record -> loader.write(record, route));
+        scan.poll().forEach(record -> loader.write(record, route, TableTarget.State.FOLLOWING));
         progress.advanced(end - scan.offsetsLeft(), end + inLaterTopics);
       }
       done = end;

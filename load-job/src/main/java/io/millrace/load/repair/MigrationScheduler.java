@@ -166,6 +166,17 @@ public final class MigrationScheduler implements AutoCloseable {
     state.loading |= !isCopying(name);
   }
 
+  /** Forgets the tables that load no longer feeds. */
+  public void retainAll(Set<TableName> names) {
+    states
+        .entrySet()
+        .removeIf(
+            it ->
+                !names.contains(it.getKey())
+                    && (it.getValue().work == null || it.getValue().work.isDone()));
+    failures.keySet().retainAll(names);
+  }
+
   /** Drops what a kill has left of a migration, unless one is under way. */
   public void dropLeftover(Table table) {
     State state = states.get(table.destination().name());
@@ -274,8 +285,12 @@ public final class MigrationScheduler implements AutoCloseable {
   }
 
   private void drop(Table table) {
-    clickHouse.executeWithRetry(
-        new Ddl(clickHouse.cluster()).drop(table.destination().migration()));
+    try {
+      clickHouse.executeWithRetry(
+          new Ddl(clickHouse.cluster()).drop(table.destination().migration()));
+    } catch (MillraceException e) {
+      LOG.warn("Cannot drop {}: {}", table.destination().migration(), e.getMessage());
+    }
   }
 
   @Override

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.route.Destination;
 import io.millrace.load.route.Routing;
-import io.millrace.load.row.RowPlan;
 import io.millrace.load.sink.RecordLoader;
 import io.millrace.load.table.Ddl;
 import io.millrace.load.table.IdColumn;
@@ -263,8 +262,9 @@ public final class Replay {
             control,
             subjects,
             unpublished,
+            Clock.systemUTC(),
             unchanged == null ? 1 : 4,
-            RowPlan.Copying.WITHOUT_MISFITS),
+            RecordLoader.Use.REPLAY),
         table,
         listener);
   }

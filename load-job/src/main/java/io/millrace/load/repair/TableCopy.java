@@ -19,6 +19,7 @@ import io.millrace.load.table.IdKind;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TableManager;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.runtime.sql.Sql;
 import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.MillraceException;
@@ -158,7 +159,7 @@ final class TableCopy {
             .get(0)
             .path("n")
             .asLong()) {
-      throw new IllegalStateException("the rows of " + old.storage() + " were cut short");
+      throw new UnavailableException("the rows of " + old.storage() + " were cut short");
     }
     syncs.forEach(setting -> clickHouse.execute(alter + " RESET SETTING " + setting));
   }

@@ -2,10 +2,11 @@ package io.millrace.load.sink;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.kafka.Brokers;
 import io.millrace.runtime.kafka.KafkaClients;
-import io.millrace.runtime.kafka.TopicAdmin;
 import io.millrace.runtime.kafka.TopicNames;
+import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.event.WireFormat;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,14 +29,16 @@ final class DeadLetters implements AutoCloseable {
 
   private static final int MAX_WAITING_BYTES = 1 << 20;
 
+  private final ControlTopic control;
   private final Brokers brokers;
   private final String topic;
   private final List<ProducerRecord<byte[], byte[]>> waiting = new ArrayList<>();
   private long waitingBytes;
   private @Nullable Producer<byte[], byte[]> producer;
 
-  DeadLetters(String pipeline, Brokers brokers) {
-    this.brokers = brokers;
+  DeadLetters(String pipeline, ControlTopic control) {
+    this.control = control;
+    brokers = control.brokers();
     topic = TopicNames.deadLetters(pipeline);
   }
 
@@ -57,16 +60,21 @@ final class DeadLetters implements AutoCloseable {
     if (waiting.isEmpty()) {
       return;
     }
-    brokers.call(
-        admin -> {
-          Map<String, String> config =
-              Map.of("max.message.bytes", Integer.toString(WireFormat.MAX_RECORD_BYTES));
-          TopicAdmin.ensure(admin, List.of(topic), 1, config, name -> false);
-          for (Future<RecordMetadata> sent : waiting.stream().map(producer()::send).toList()) {
-            sent.get();
-          }
-          return topic;
-        });
+    try {
+      brokers.call(
+          admin -> {
+            Map<String, String> config =
+                Map.of("max.message.bytes", Integer.toString(WireFormat.MAX_RECORD_BYTES));
+            control.topicAdmin(admin).require(topic, config, false);
+            for (Future<RecordMetadata> sent : waiting.stream().map(producer()::send).toList()) {
+              sent.get();
+            }
+            return topic;
+          });
+    } catch (MillraceException e) {
+      // They are still in their own topics, and are counted.
+      LOG.warn("{}", e.getMessage());
+    }
     waiting.clear();
     waitingBytes = 0;
   }

@@ -25,7 +25,7 @@ final class InsertBatch {
   /** Kept only for a table whose rows can move. */
   final List<DeleteMarkers.Change> changes = new ArrayList<>();
 
-  private final Map<StatusReporter.CollectionMetrics, Share> shares = new HashMap<>();
+  final Map<TableTarget, Share> shares = new HashMap<>();
   private final long overheadBytes;
 
   /** See {@link EarlyFlush.Candidate}. */
@@ -35,18 +35,22 @@ final class InsertBatch {
   private long grewAtMillis;
   private int rowsSeen;
 
-  /** One collection's rows. */
+  /** One partition's rows. */
   static final class Share {
+    final StatusReporter.CollectionMetrics metrics;
+    final long firstOffset;
+    final LastRow.Keeper last = new LastRow.Keeper();
     int rows;
+
+    Share(StatusReporter.CollectionMetrics metrics, long firstOffset) {
+      this.metrics = metrics;
+      this.firstOffset = firstOffset;
+    }
   }
 
   InsertBatch(Layout layout) {
     block = new Block(layout);
     overheadBytes = (long) layout.slots().size() * BYTES_PER_COLUMN;
-  }
-
-  Share shareOf(StatusReporter.CollectionMetrics collection) {
-    return shares.computeIfAbsent(collection, unused -> new Share());
   }
 
   /** Its times are those of the calls to this, which spares each row a look at the clock. */
@@ -64,11 +68,14 @@ final class InsertBatch {
   }
 
   void countAsStored(long millis) {
-    shares.forEach(
-        (metrics, share) -> {
-          metrics.number(Metric.ROWS).addAndGet(share.rows);
-          metrics.number(Metric.INSERTS).incrementAndGet();
-          metrics.number(Metric.INSERT_TIME).addAndGet(millis);
-        });
+    shares.values().forEach(share -> share.metrics.number(Metric.ROWS).addAndGet(share.rows));
+    shares.values().stream()
+        .map(share -> share.metrics)
+        .distinct()
+        .forEach(
+            metrics -> {
+              metrics.number(Metric.INSERTS).incrementAndGet();
+              metrics.number(Metric.INSERT_TIME).addAndGet(millis);
+            });
   }
 }

@@ -8,7 +8,6 @@ import io.millrace.load.table.Ddl;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.runtime.retry.Failures;
-import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.schemas.MillraceException;
 import java.io.IOException;
@@ -23,20 +22,38 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stores batches in the background, so that inserts overlap encoding. A batch is sent again until
- * ClickHouse takes it, and meanwhile the limit on bytes under way holds the caller back.
+ * Stores batches in the background, so that inserts overlap encoding. A batch is sent again for as
+ * long as the server is unwell, and meanwhile the limit on bytes under way holds the caller back.
  */
 final class Inserter implements AutoCloseable {
   private static final int THREADS = 4;
 
+  /** A table has not taken a batch, and so neither those that were sent after it. */
+  static final class Refusal extends MillraceException {
+    private static final long serialVersionUID = 1L;
+    final transient InsertBatch batch;
+
+    private Refusal(InsertBatch batch, String message) {
+      super(message);
+      this.batch = batch;
+    }
+  }
+
   private final ClickHouse clickHouse;
+  private final boolean isolates;
   private final long maxBytes;
   private final ExecutorService threads;
   private final AtomicLong storedRows = new AtomicLong();
   private long bytesUnderWay;
+  private long bytesReserved;
   private volatile @Nullable Throwable failure;
 
-  Inserter(ClickHouse clickHouse, long maxBytes) {
+  /**
+   * Unless it {@code isolates} tables, a refusal that may pass is waited out, and any other is a
+   * failure.
+   */
+  Inserter(ClickHouse clickHouse, long maxBytes, boolean isolates) {
+    this.isolates = isolates;
     this.clickHouse = clickHouse;
     this.maxBytes = maxBytes;
     threads = Executors.newFixedThreadPool(THREADS, Threads.daemons("insert"));
@@ -49,12 +66,23 @@ final class Inserter implements AutoCloseable {
       awaitAtMost(Math.max(0, maxBytes - bytes));
       bytesUnderWay += bytes;
     }
-    return previous
-        .thenRunAsync(() -> store(batch), threads)
-        .whenComplete((unused, error) -> finished(bytes, error));
+    CompletableFuture<?> outcome = previous.thenRunAsync(() -> store(batch), threads);
+    var unused = outcome.whenComplete((done, error) -> finished(bytes, error));
+    return outcome;
   }
 
-  /** Returns once ClickHouse has acknowledged every batch. */
+  /** Whether there is room to keep a refused batch, which then counts until it is released. */
+  boolean reserve(InsertBatch batch) {
+    boolean fits = bytesReserved == 0 || bytesReserved + batch.bytes() <= maxBytes;
+    bytesReserved += fits ? batch.bytes() : 0;
+    return fits;
+  }
+
+  void release(InsertBatch batch) {
+    bytesReserved -= batch.bytes();
+  }
+
+  /** Returns once every batch has been acknowledged or refused. */
   void awaitAll() {
     awaitAtMost(0);
   }
@@ -82,7 +110,7 @@ final class Inserter implements AutoCloseable {
   }
 
   private synchronized void finished(long bytes, @Nullable Throwable error) {
-    if (error != null && failure == null) {
+    if (error != null && failure == null && !(isolates && error.getCause() instanceof Refusal)) {
       failure = error;
     }
     bytesUnderWay -= bytes;
@@ -92,28 +120,31 @@ final class Inserter implements AutoCloseable {
   private void store(InsertBatch batch) {
     long start = System.nanoTime();
     BlockInsert insert = new BlockInsert(batch.block, batch.token, batch.changes);
-    untilTaken(batch.block.layout(), () -> insert.run(clickHouse));
+    try {
+      clickHouse.await(() -> attempt(batch.block.layout(), insert));
+    } catch (MillraceException e) {
+      throw new Refusal(batch, String.valueOf(e.getMessage()));
+    }
     storedRows.addAndGet(batch.block.rows());
     batch.countAsStored(Duration.ofNanos(System.nanoTime() - start).toMillis());
   }
 
-  private void untilTaken(Layout layout, Retrier.Action insert) {
-    clickHouse.runWithRetry(
-        () -> {
-          try {
-            insert.run();
-          } catch (ServerError error) {
-            if (hasChanged(layout)) {
-              throw layout.table().destination().replaced();
-            }
-            Table table = layout.table();
-            // A migration gives up, which frees its disk and lets other tables have their turn.
-            if (error.isLasting() && table.storage().equals(table.destination().migration())) {
-              throw new MillraceException("The new table" + why(error) + ".");
-            }
-            throw new IOException(table.storage() + why(error), error);
-          }
-        });
+  private boolean attempt(Layout layout, BlockInsert insert) throws IOException {
+    try {
+      insert.run(clickHouse);
+      return true;
+    } catch (ServerError error) {
+      if (hasChanged(layout)) {
+        throw layout.table().destination().replaced();
+      }
+      String why = layout.table().storage() + why(error);
+      // A replay or a migration gives up, which frees its disk and lets other tables have their
+      // turn.
+      if (isolates ? !error.isPassing() : error.isLasting() && !Ddl.isPause(error)) {
+        throw new MillraceException(why + ".");
+      }
+      throw new IOException(why, error);
+    }
   }
 
   private static String why(ServerError error) {
@@ -124,7 +155,9 @@ final class Inserter implements AutoCloseable {
         + error.getMessage()
         + (error.isWrongValue()
             ? ". An expression in its keys, columns or materialized views fails on a value. Use a form that cannot, such as toDateOrNull; the runbook says how to change a key"
-            : "");
+            : error.isPassing()
+                ? ""
+                : ". Look at its constraints, settings and materialized views, and at ClickHouse's log");
   }
 
   /** Whether the table is no longer one that this batch was encoded for. */

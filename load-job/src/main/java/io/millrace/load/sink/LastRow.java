@@ -6,36 +6,43 @@ import io.millrace.schemas.event.WireFormat;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The last record that gave a table a row. A writer sets it for the reader in its thread. */
-public final class LastRow {
-  /** An id can be nearly as large as its document, and this one goes into checkpoints. */
-  private static final int MAX_KEY_BYTES = 1024;
+/**
+ * The last record that gave a table a row.
+ *
+ * @param deletedAtMillis the time of the change, if the row is a delete's marker
+ */
+public record LastRow(String id, long version, @Nullable Long deletedAtMillis) {
+  /** Keeps the last of many events at little cost, and none of their values. */
+  static final class Keeper {
+    /** An id can be nearly as large as its document, and this one goes into checkpoints. */
+    private static final int MAX_KEY_BYTES = 1024;
 
-  private final boolean takesEarlierRows;
-  private byte @Nullable [] key;
-  private long version;
+    private byte @Nullable [] key;
+    private long version;
+    private long timeMillis;
+    private boolean deleted;
 
-  /** With {@code takesEarlierRows}, a record that the table already has counts too. */
-  public LastRow(boolean takesEarlierRows) {
-    this.takesEarlierRows = takesEarlierRows;
-  }
-
-  void set(Event event, boolean earlier) {
-    if (event.key().length <= MAX_KEY_BYTES && (takesEarlierRows || !earlier)) {
-      key = event.key();
-      version = event.version();
+    void set(Event event) {
+      if (event.key().length <= MAX_KEY_BYTES) {
+        key = event.key();
+        version = event.version();
+        timeMillis = event.timeMillis();
+        deleted = event.op() == null;
+      }
     }
-  }
 
-  /** The document's id, if there has been a row since the last call. */
-  public Optional<String> takeId() {
-    Optional<String> id =
-        Optional.ofNullable(key).map(it -> DocumentKey.read(WireFormat.body(it)).id());
-    key = null;
-    return id;
-  }
+    boolean isSet() {
+      return key != null;
+    }
 
-  public long version() {
-    return version;
+    Optional<LastRow> get() {
+      return Optional.ofNullable(key)
+          .map(
+              it ->
+                  new LastRow(
+                      DocumentKey.read(WireFormat.body(it)).id(),
+                      version,
+                      deleted ? timeMillis : null));
+    }
   }
 }

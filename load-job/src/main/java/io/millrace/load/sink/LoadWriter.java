@@ -1,7 +1,6 @@
 package io.millrace.load.sink;
 
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.row.RowPlan;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.flink.TaskResources;
@@ -47,9 +46,10 @@ final class LoadWriter implements SinkWriter<RoutedRecord> {
             control,
             subjects,
             resources.reporter(),
+            resources.clock(),
             parallelism,
-            RowPlan.Copying.ALL);
-    deadLetters = new DeadLetters(pipeline.name(), control.brokers());
+            RecordLoader.Use.JOB);
+    deadLetters = new DeadLetters(pipeline.name(), control);
     timers = context.getProcessingTimeService();
 
     scheduleTick();
@@ -58,7 +58,9 @@ final class LoadWriter implements SinkWriter<RoutedRecord> {
   @Override
   public void write(RoutedRecord routed, Context context) {
     try {
-      if (!loader.write(routed.record, routed.route)) {
+      // A table that catches up meets again what is already among the dead letters.
+      if (!loader.write(routed.record, routed.route, routed.takers)
+          && routed.takers == TableTarget.State.FOLLOWING) {
         deadLetters.add(routed.record);
         resources
             .reporter()

@@ -13,9 +13,11 @@ import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.runtime.registry.Subjects;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.sql.TableName;
+import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.event.Op;
 import io.millrace.schemas.event.WireFormat;
 import io.millrace.schemas.types.Shape;
+import java.time.Clock;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
@@ -40,6 +42,19 @@ public final class RecordLoader implements AutoCloseable {
   private static final int NO_SCHEMA = -2;
   private static final int MAX_SCHEMAS = 8;
 
+  /** What it loads for. */
+  public enum Use {
+    /** A table that refuses is held, and the others go on. */
+    JOB(RowPlan.Copying.ALL),
+    REPLAY(RowPlan.Copying.WITHOUT_MISFITS);
+
+    private final RowPlan.Copying copying;
+
+    Use(RowPlan.Copying copying) {
+      this.copying = copying;
+    }
+  }
+
   private record Incarnation(TableName storage, String token) {}
 
   private final Pipeline pipeline;
@@ -49,8 +64,10 @@ public final class RecordLoader implements AutoCloseable {
   private final StatusReporter reporter;
   private final Inserter inserter;
   private final EarlyFlush early = new EarlyFlush();
-  private final RowPlan.Copying copying;
+  private final Use use;
+  private final Clock clock;
   private final long maxOpenBytes;
+  private final Map<Incarnation, InsertQueue> queues = new LinkedHashMap<>();
   private final Map<Incarnation, TableWriter> writers = new LinkedHashMap<>();
   private final IdentityHashMap<PartitionRoute, PartitionWriter> partitionWriters =
       new IdentityHashMap<>();
@@ -67,27 +84,33 @@ public final class RecordLoader implements AutoCloseable {
       ControlTopic control,
       Subjects subjects,
       StatusReporter reporter,
+      Clock clock,
       int sharers,
-      RowPlan.Copying copying) {
-    this.copying = copying;
+      Use use) {
+    this.use = use;
+    this.clock = clock;
     this.pipeline = pipeline;
     this.clickHouse = clickHouse;
     this.control = control;
     this.subjects = subjects;
     this.reporter = reporter;
     maxOpenBytes = Runtime.getRuntime().maxMemory() / HEAP_SHARE / sharers;
-    inserter = new Inserter(clickHouse, maxOpenBytes);
+    inserter = new Inserter(clickHouse, maxOpenBytes, use == Use.JOB);
   }
 
-  /** Adds a record to its tables' batches. Returns false for one that is not Millrace's. */
+  /**
+   * Adds a record to the batches of those of its tables that are in a state. Returns false for one
+   * that is not Millrace's.
+   */
   @SuppressWarnings("ReferenceEquality") // Each partition has one route for as long as it is read.
-  public boolean write(ConsumerRecord<byte[], byte[]> record, PartitionRoute route) {
+  public boolean write(
+      ConsumerRecord<byte[], byte[]> record, PartitionRoute route, TableTarget.State takers) {
     PartitionWriter writer = lastWriter;
     if (writer == null || writer.route != route) {
       writer = partitionWriters.computeIfAbsent(route, PartitionWriter::new);
       lastWriter = writer;
     }
-    boolean ours = writer.write(record);
+    boolean ours = writer.write(record, takers);
     if (openBytes > maxOpenBytes) {
       sendLargest();
     }
@@ -98,20 +121,27 @@ public final class RecordLoader implements AutoCloseable {
   public void sendDue(long nowMillis) {
     inserter.throwIfFailed();
     long now = System.nanoTime();
-    writers.values().forEach(writer -> writer.sendIfOld(now));
+    for (InsertQueue queue : queues.values()) {
+      queue.settle(nowMillis);
+      queue.retryIfDue(nowMillis);
+      queue.sendIfOld(now);
+    }
     if (pipeline.sink().batch().eager()) {
       early
-          .choose(
-              writers.values().stream().flatMap(writer -> writer.candidate(nowMillis)), nowMillis)
-          .ifPresent(TableWriter::send);
+          .choose(queues.values().stream().flatMap(queue -> queue.candidate(nowMillis)), nowMillis)
+          .ifPresent(InsertQueue::send);
     }
   }
 
-  /** Returns once ClickHouse has every row that was written. */
+  /**
+   * Returns once ClickHouse has every row that was written, but those of the tables that are held.
+   */
   public void flush() {
-    writers.values().forEach(TableWriter::send);
+    queues.values().forEach(InsertQueue::send);
     openBytes = 0;
     inserter.awaitAll();
+    long now = clock.millis();
+    queues.values().forEach(queue -> queue.settle(now));
   }
 
   /** Has the next records look at their tables again. Call it after {@link #flush}. */
@@ -126,10 +156,10 @@ public final class RecordLoader implements AutoCloseable {
   }
 
   private void sendLargest() {
-    openBytes = writers.values().stream().mapToLong(TableWriter::openBytes).sum();
+    openBytes = queues.values().stream().mapToLong(InsertQueue::openBytes).sum();
     while (openBytes > maxOpenBytes * 3 / 4) {
-      TableWriter largest =
-          Collections.max(writers.values(), Comparator.comparingLong(TableWriter::openBytes));
+      InsertQueue largest =
+          Collections.max(queues.values(), Comparator.comparingLong(InsertQueue::openBytes));
       openBytes -= largest.openBytes();
       largest.send();
     }
@@ -144,11 +174,18 @@ public final class RecordLoader implements AutoCloseable {
             new TableWriter(
                 clickHouse,
                 new TableManager(pipeline.job(), clickHouse),
-                inserter,
+                queueOf(target),
                 target,
-                pipeline.sink().batch(),
                 range,
                 shape));
+  }
+
+  private InsertQueue queueOf(TableTarget target) {
+    return queues.computeIfAbsent(
+        new Incarnation(target.storage(), target.token()),
+        unused ->
+            new InsertQueue(
+                inserter, pipeline.sink().batch(), reporter, target.destination().name()));
   }
 
   @Override
@@ -156,12 +193,17 @@ public final class RecordLoader implements AutoCloseable {
     inserter.close();
   }
 
+  /** A schema's shape, and the row writer of each table that has had one of its records. */
+  private record OfSchema(
+      Shape.Document shape, Map<TableTarget, TableWriter.RowWriter> rowWriters) {}
+
   /** Writes one partition's records. For each schema it has a row writer for each table. */
   private final class PartitionWriter {
     private final PartitionRoute route;
     private final TopicEntry topic;
     private final Header usualHeader;
-    private final Map<Integer, TableWriter.RowWriter[]> rowWriters = new HashMap<>();
+    private final List<InsertQueue> tables;
+    private final Map<Integer, OfSchema> schemas = new HashMap<>();
     private @Nullable Event lastDelete;
     private byte[] lastFrame = {};
     private int lastSchemaId = NO_SCHEMA;
@@ -169,11 +211,13 @@ public final class RecordLoader implements AutoCloseable {
     PartitionWriter(PartitionRoute route) {
       this.route = route;
       topic = route.topic();
+      tables = route.targets().stream().map(RecordLoader.this::queueOf).toList();
+      tables.forEach(queue -> queue.fedBy(topic.namespace()));
       List.of(Metric.MISFITS, Metric.DEAD_LETTERS).forEach(reporter.of(topic.namespace())::number);
       usualHeader = WireFormat.generationHeader(topic.generation());
     }
 
-    boolean write(ConsumerRecord<byte[], byte[]> record) {
+    boolean write(ConsumerRecord<byte[], byte[]> record, TableTarget.State takers) {
       Header header = record.headers().lastHeader(usualHeader.key());
       int generation =
           header == null || Arrays.equals(header.value(), usualHeader.value())
@@ -186,28 +230,59 @@ public final class RecordLoader implements AutoCloseable {
       Event event = read.following(lastDelete);
       lastDelete = event.op() == Op.DELETE ? event : null;
       int schemaId = event.op() == null ? NO_SCHEMA : schemaId(event.value());
-      TableWriter.RowWriter[] open = rowWriters.get(schemaId);
-      if (open == null) {
+      OfSchema schema = schemas.get(schemaId);
+      if (schema == null) {
         Optional<Shape.Document> shape = shape(schemaId, header != null);
         if (shape.isEmpty()) {
           return false;
         }
-        open = open(schemaId, shape.get());
-      }
-      for (int i = 0; i < open.length; i++) {
-        TableTarget target = route.targets().get(i);
-        boolean earlier = record.offset() < target.fromOffset();
-        if (!open[i].hasRowFor(event)) {
-          continue;
+        // A topic moves from schema to schema, so plans for the old ones need not pile up.
+        if (schemas.size() >= MAX_SCHEMAS) {
+          schemas.clear();
         }
-        long bytes = earlier ? 0 : open[i].write(event);
-        if (bytes < 0) {
+        schema = new OfSchema(shape.get(), new IdentityHashMap<>(2));
+        schemas.put(schemaId, schema);
+      }
+      for (int i = 0; i < tables.size(); i++) {
+        TableTarget target = route.targets().get(i);
+        if (target.state() == takers
+            && !write(event, record.offset(), schema, target, tables.get(i))) {
           return false;
         }
-        target.lastRow().set(event, earlier);
-        openBytes += bytes;
       }
       return true;
+    }
+
+    private boolean write(
+        Event event, long offset, OfSchema schema, TableTarget target, InsertQueue table) {
+      if (!table.isHeld()) {
+        try {
+          return append(event, offset, rowWriter(schema, target), target);
+        } catch (MillraceException e) {
+          if (use != Use.JOB) {
+            throw e;
+          }
+          table.hold(
+              target.storage() + " cannot be made ready for a document. " + e.getMessage(),
+              clock.millis());
+        }
+      }
+      table.leave(target, Math.max(offset, target.fromOffset()));
+      return true;
+    }
+
+    private boolean append(
+        Event event, long offset, TableWriter.RowWriter rows, TableTarget target) {
+      if (!rows.hasRowFor(event)) {
+        return true;
+      }
+      if (offset < target.fromOffset()) {
+        target.alreadyHas(event);
+        return true;
+      }
+      long bytes = rows.write(event, offset);
+      openBytes += Math.max(0, bytes);
+      return bytes >= 0;
     }
 
     private int schemaId(byte[] value) {
@@ -239,21 +314,20 @@ public final class RecordLoader implements AutoCloseable {
           : subjects.shape(topic, schemaId, fromCapture);
     }
 
-    private TableWriter.RowWriter[] open(int schemaId, Shape.Document shape) {
-      StatusReporter.CollectionMetrics metrics = reporter.of(topic.namespace());
-      TableWriter.RowWriter[] open =
-          route.targets().stream()
-              .map(
-                  target ->
-                      tableWriter(target, shape)
-                          .rowWriter(topic.namespace(), shape, metrics, copying))
-              .toArray(TableWriter.RowWriter[]::new);
-      // A topic moves from schema to schema, so plans for the old ones need not pile up.
-      if (rowWriters.size() >= MAX_SCHEMAS) {
-        rowWriters.clear();
+    private TableWriter.RowWriter rowWriter(OfSchema schema, TableTarget target) {
+      TableWriter.RowWriter known = schema.rowWriters.get(target);
+      if (known == null) {
+        known =
+            tableWriter(target, schema.shape)
+                .rowWriter(
+                    target,
+                    topic.namespace(),
+                    schema.shape,
+                    reporter.of(topic.namespace()),
+                    use.copying);
+        schema.rowWriters.put(target, known);
       }
-      rowWriters.put(schemaId, open);
-      return open;
+      return known;
     }
   }
 }

@@ -7,7 +7,12 @@ public final class RoutedRecord {
   final ConsumerRecord<byte[], byte[]> record;
   final PartitionRoute route;
 
-  public RoutedRecord(ConsumerRecord<byte[], byte[]> record, PartitionRoute route) {
+  /** Which of the route's tables it is for. */
+  final TableTarget.State takers;
+
+  public RoutedRecord(
+      ConsumerRecord<byte[], byte[]> record, PartitionRoute route, TableTarget.State takers) {
+    this.takers = takers;
     this.record = record;
     this.route = route;
   }

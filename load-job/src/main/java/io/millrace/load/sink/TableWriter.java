@@ -10,7 +10,6 @@ import io.millrace.load.table.DeleteMarkers;
 import io.millrace.load.table.IdKind;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TableManager;
-import io.millrace.runtime.config.SinkSettings;
 import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.schemas.event.Op;
 import io.millrace.schemas.names.Namespace;
@@ -19,39 +18,32 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/** Batches the rows of one table, from any number of collections. Not thread-safe. */
+/** Makes the rows of one table, from any number of collections. Not thread-safe. */
 final class TableWriter {
   private final ClickHouse clickHouse;
   private final TableManager tables;
   private final TableTarget target;
   private final Set<String> refused = new HashSet<>();
-  private final Inserter inserter;
+  private final InsertQueue queue;
 
   private final Dates dates;
-  private final SinkSettings.BatchLimits limits;
+
   private final List<Shape.Document> shapes = new ArrayList<>();
   private Layout layout;
   private boolean movingRows;
-  private @Nullable InsertBatch batch;
-  private CompletableFuture<?> lastInsert = CompletableFuture.completedFuture(null);
 
   TableWriter(
       ClickHouse clickHouse,
       TableManager tables,
-      Inserter inserter,
+      InsertQueue queue,
       TableTarget target,
-      SinkSettings.BatchLimits limits,
       Dates dates,
       Shape.Document shape) {
     this.clickHouse = clickHouse;
     this.tables = tables;
     this.target = target;
-    this.inserter = inserter;
-    this.limits = limits;
+    this.queue = queue;
     this.dates = dates;
     layout = readyFor(shape);
     movingRows = layout.table().hasMovingRows();
@@ -59,6 +51,7 @@ final class TableWriter {
 
   /** The writer of one collection's events of one schema. The table is evolved for it first. */
   RowWriter rowWriter(
+      TableTarget partition,
       Namespace collection,
       Shape.Document shape,
       StatusReporter.CollectionMetrics metrics,
@@ -66,13 +59,13 @@ final class TableWriter {
     if (!shape.fields().isEmpty() && !shapes.contains(shape)) {
       use(readyFor(shape));
     }
-    return new RowWriter(collection, shape, metrics, copying);
+    return new RowWriter(partition, collection, shape, metrics, copying);
   }
 
   /** A batch has one list of columns. Its rows are good for the next layout if that stays. */
   private void use(Layout next) {
     if (!next.slots().equals(layout.slots())) {
-      send();
+      queue.send();
     }
     layout = next;
     movingRows = next.table().hasMovingRows();
@@ -94,42 +87,16 @@ final class TableWriter {
   }
 
   private Layout readyFor(Shape.Document shape) {
-    shapes.add(shape);
     Table table =
         clickHouse.retry(
             () -> tables.evolve(target.destination(), target.storage(), target.token(), shape));
+    shapes.add(shape);
     return Layout.of(table, shapes, dates, refused);
   }
 
-  long openBytes() {
-    return batch == null ? 0 : batch.bytes();
-  }
-
-  /** While an insert is under way the next batch grows instead, which spares a busy server. */
-  void sendIfOld(long nowNanos) {
-    if (batch != null
-        && lastInsert.isDone()
-        && nowNanos - batch.startedNanos >= limits.maxAge().toNanos()) {
-      send();
-    }
-  }
-
-  Stream<EarlyFlush.Candidate<TableWriter>> candidate(long nowMillis) {
-    return batch == null || !lastInsert.isDone()
-        ? Stream.empty()
-        : Stream.of(batch.asCandidate(this, nowMillis));
-  }
-
-  void send() {
-    InsertBatch full = batch;
-    batch = null;
-    if (full != null && full.block.rows() > 0) {
-      lastInsert = inserter.send(full, lastInsert);
-    }
-  }
-
-  /** One collection's events of one schema. */
+  /** One partition's events of one schema. */
   final class RowWriter {
+    private final TableTarget partition;
     private final Namespace collection;
     private final Shape.Document shape;
     private final StatusReporter.CollectionMetrics metrics;
@@ -142,9 +109,10 @@ final class TableWriter {
     /** Only the batch's token is held here, so that a quiet writer keeps no stored batch alive. */
     private String sharedIn = "";
 
-    private InsertBatch.Share share = new InsertBatch.Share();
+    private InsertBatch.Share share;
 
     private RowWriter(
+        TableTarget partition,
         Namespace collection,
         Shape.Document shape,
         StatusReporter.CollectionMetrics metrics,
@@ -153,6 +121,8 @@ final class TableWriter {
       this.collection = collection;
       this.shape = shape;
       this.metrics = metrics;
+      this.partition = partition;
+      share = new InsertBatch.Share(metrics, 0);
       plan = new RowPlan(layout, shape, collection, metrics::misfit, copying);
     }
 
@@ -169,10 +139,10 @@ final class TableWriter {
      *
      * @return the bytes that the batch grew by, or -1 if the event is not of this schema
      */
-    long write(Event event) {
+    long write(Event event, long offset) {
       for (Set<String> asked = null; ; ) {
         try {
-          return append(event);
+          return append(event, offset);
         } catch (Outgrown outgrown) {
           asked = asked == null ? new HashSet<>() : asked;
           widen(outgrown, IdKind.of(event.documentKey()), asked);
@@ -181,23 +151,25 @@ final class TableWriter {
     }
 
     @SuppressWarnings("ReferenceEquality") // A layout is replaced as a whole, and slow to compare.
-    private long append(Event event) {
+    private long append(Event event, long offset) {
 
       if (plannedFor != layout) {
         plannedFor = layout;
         plan = new RowPlan(layout, shape, collection, metrics::misfit, copying);
       }
-      long before = openBytes();
-      InsertBatch open = batch == null ? new InsertBatch(layout) : batch;
-      batch = open;
+      long before = queue.openBytes();
+      InsertBatch open = queue.batchFor(layout);
       if (!plan.append(event, open.block)) {
         return -1;
       }
       if (!sharedIn.equals(open.token)) {
         sharedIn = open.token;
-        share = open.shareOf(metrics);
+        share =
+            open.shares.computeIfAbsent(
+                partition, unused -> new InsertBatch.Share(metrics, offset));
       }
       share.rows++;
+      share.last.set(event);
       if (event.op() != Op.READ) {
         open.changedAtMillis = event.timeMillis();
       }
@@ -206,9 +178,7 @@ final class TableWriter {
             new DeleteMarkers.Change(event.documentKey(), collection.toString(), event.version()));
       }
       long bytes = open.bytes();
-      if (open.block.rows() >= limits.maxRows() || bytes >= limits.maxBytes()) {
-        send();
-      }
+      queue.sendIfFull();
       return bytes - before;
     }
   }

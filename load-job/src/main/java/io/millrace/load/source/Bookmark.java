@@ -3,7 +3,6 @@ package io.millrace.load.source;
 import static java.util.Objects.requireNonNull;
 
 import io.millrace.load.clickhouse.ClickHouseProcess;
-import io.millrace.load.sink.LastRow;
 import io.millrace.load.sink.PartitionRoute;
 import io.millrace.load.sink.TableTarget;
 import io.millrace.load.table.TopicReady;
@@ -12,6 +11,7 @@ import io.millrace.runtime.kafka.TopicEntry;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +24,12 @@ import org.jspecify.annotations.Nullable;
 record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord last) {
   /** Enough to pass the markers of a few transactions. */
   private static final int OFFSETS_TO_FIND_A_ROW = 16;
+
+  /**
+   * A table that is further behind than this catches up by itself, so that the others need not
+   * wait.
+   */
+  private static final int OFFSETS_TO_WAIT_FOR = 10_000;
 
   /** The next offset that one incarnation of a table needs. Format 1 has no receipts. */
   record Mark(String token, long offset, @Nullable Receipts receipts) {
@@ -79,6 +85,12 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
               : old.reconcile(target, filled, server, trust, nowMillis);
       now.put(target.name(), mark);
     }
+    marks.forEach(
+        (name, mark) -> {
+          if (ready.waiting().contains(name)) {
+            now.put(name, mark);
+          }
+        });
     return new Bookmark(topicId, now, last);
   }
 
@@ -106,32 +118,35 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
   }
 
   /**
-   * The bookmark once the tables have every record before an offset. It takes the route's last
-   * rows.
+   * The bookmark after a flush, once reading has come to an offset. It takes the route's last rows.
    */
   Bookmark advancedTo(
       long offset, @Nullable LastRecord read, PartitionRoute route, long nowMillis) {
-    Map<String, Mark> advanced = new LinkedHashMap<>();
+    Map<String, Mark> advanced = new LinkedHashMap<>(marks);
     for (TableTarget target : route.targets()) {
       String name = target.destination().name().toString();
       Mark mark = requireNonNull(marks.get(name));
       Receipts had = requireNonNull(mark.receipts).at(nowMillis);
-      LastRow row = target.lastRow();
+      long loaded = Math.max(mark.offset, target.loadedUpTo(offset));
       Receipts receipts =
-          row.takeId()
-              .map(id -> had.with(new Receipts.Receipt(id, row.version(), offset, nowMillis)))
+          target
+              .takeLastRow()
+              .map(
+                  row ->
+                      had.with(
+                          new Receipts.Receipt(
+                              row.id(), row.version(), loaded, nowMillis, row.deletedAtMillis())))
               .orElse(had);
-      advanced.put(name, new Mark(mark.token, Math.max(mark.offset, offset), receipts));
+      advanced.put(name, new Mark(mark.token, loaded, receipts));
     }
     return new Bookmark(topicId, advanced, read);
   }
 
-  boolean hasUnsettledRows() {
-    return marks.values().stream()
-        .anyMatch(it -> it.receipts != null && it.receipts.hasUnsettled());
+  boolean hasUnsettledRows(TopicReady ready) {
+    return marksOf(ready).anyMatch(it -> it.receipts != null && it.receipts.hasUnsettled());
   }
 
-  /** Where reading starts: at the table that is furthest behind. */
+  /** The next offset of the table that is furthest behind. */
   long start() {
     return marks.values().stream().mapToLong(Mark::offset).min().orElse(0);
   }
@@ -140,11 +155,23 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
    * Where reading starts so as to meet the last record again, and a row for each table that has no
    * receipt.
    */
-  long firstNeeded() {
+  long firstNeeded(TopicReady ready) {
+    long least = leastFollowing(ready);
     long first =
-        start()
-            - (marks.values().stream().anyMatch(Mark::lacksAReceipt) ? OFFSETS_TO_FIND_A_ROW : 0);
+        marksOf(ready)
+            .filter(it -> it.offset >= least)
+            .mapToLong(it -> it.offset - (it.lacksAReceipt() ? OFFSETS_TO_FIND_A_ROW : 0))
+            .min()
+            .orElse(0);
     return last == null ? first : Math.min(first, last.offset());
+  }
+
+  private long leastFollowing(TopicReady ready) {
+    return marksOf(ready).mapToLong(Mark::offset).max().orElse(0) - OFFSETS_TO_WAIT_FOR;
+  }
+
+  private Stream<Mark> marksOf(TopicReady ready) {
+    return ready.targets().stream().map(target -> requireNonNull(marks.get(target.name())));
   }
 
   /** The offset after the last record that has been read. */
@@ -161,12 +188,17 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
             .map(
                 target -> {
                   Mark mark = requireNonNull(marks.get(target.name()));
-                  return new TableTarget(
-                      target.destination(),
-                      target.rows().storage(),
-                      target.token(),
-                      mark.offset,
-                      new LastRow(mark.lacksAReceipt()));
+                  var made =
+                      new TableTarget(
+                          target.destination(),
+                          target.rows().storage(),
+                          target.token(),
+                          mark.offset,
+                          mark.lacksAReceipt());
+                  if (mark.offset < leastFollowing(ready)) {
+                    made.fallBehind();
+                  }
+                  return made;
                 })
             .toList());
   }

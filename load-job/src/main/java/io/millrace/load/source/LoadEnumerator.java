@@ -1,5 +1,6 @@
 package io.millrace.load.source;
 
+import io.millrace.load.check.LoadChecks;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.monitor.Horizons;
 import io.millrace.load.monitor.LagMonitor;
@@ -8,7 +9,10 @@ import io.millrace.load.monitor.SweepScheduler;
 import io.millrace.load.monitor.TombstoneHorizon;
 import io.millrace.load.table.Table;
 import io.millrace.load.table.TopicReady;
+import io.millrace.load.tune.PurgeSchedule;
 import io.millrace.load.tune.TableTuner;
+import io.millrace.runtime.check.Finding;
+import io.millrace.runtime.check.Preflight;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.flink.TaskResources;
@@ -25,9 +29,11 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -49,7 +55,11 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
   private static final long MONITOR_EVERY_MILLIS = 1000;
   private static final long TUNE_EVERY_MILLIS = 2000;
 
+  /** An event has to fit in one of Flink's messages. */
+  private static final int TOPICS_PER_EVENT = 500;
+
   private final Pipeline pipeline;
+  private final String submission;
   private final SplitEnumeratorContext<KafkaPartitionSplit> context;
   private final Clock clock;
   private final Horizons horizons;
@@ -63,19 +73,25 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
   /** What each reader has been told since it started. */
   private final Map<Integer, Map<String, TopicReady>> told = new HashMap<>();
 
+  /** The readers that know which collections have splits. */
+  private final Set<Integer> informed = new HashSet<>();
+
   /** Counts readers' starts, since what was found before one may be why it restarted. */
   private final AtomicLong starts = new AtomicLong();
 
   private volatile Map<String, TopicReady> readyTopics = Map.of();
   private volatile List<Table> tables = List.of();
+  private volatile Optional<String> startProblem = Optional.empty();
 
   LoadEnumerator(
       Pipeline pipeline,
+      String submission,
       SplitEnumeratorContext<KafkaPartitionSplit> context,
       LoadState state,
       Clock clock) {
     this.clock = clock;
     this.pipeline = pipeline;
+    this.submission = submission;
     this.context = context;
     horizons = new Horizons(state.horizons(), context::runInCoordinatorThread);
     state.unassigned().forEach(stored -> unassigned.add(new LoadSplit(stored)));
@@ -103,8 +119,8 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
     var sweeps = new SweepScheduler(clickHouse, control, horizons, reporter, clock);
     reporter.alsoStuckWhen(
         () ->
-            discovery
-                .problem()
+            startProblem
+                .or(discovery::problem)
                 .or(checkpoints::problem)
                 .or(sweeps::problem)
                 .or(() -> restarts.problem(clock.millis())));
@@ -115,7 +131,13 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
     closeLater(
         new BackgroundLoop(
             "sweep", MONITOR_EVERY_MILLIS, () -> sweeps.sweepDue(readyTopics), fail));
-    var tuner = closeLater(new TableTuner(pipeline, clickHouse, clock));
+    var tuner =
+        closeLater(
+            new TableTuner(
+                pipeline,
+                clickHouse,
+                new PurgeSchedule(pipeline, control, reporter, clock),
+                clock));
     closeLater(new BackgroundLoop("tune", TUNE_EVERY_MILLIS, () -> tuner.look(tables), fail));
     // First of all, so that no thread goes on waiting for a server.
     closeLater(task.retrier());
@@ -127,14 +149,30 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
   }
 
   private void find(TopicDiscovery discovery) {
+    Preflight.awaitOnce(submission, this::checks);
     long startsBefore = starts.get();
     TopicDiscovery.Result found = discovery.look(startsBefore);
     context.runInCoordinatorThread(() -> apply(found, startsBefore));
   }
 
+  /** Schemas come from the control topic, so load does not wait for the registry. */
+  private List<Finding> checks() {
+    List<Finding> findings = LoadChecks.ofServers(pipeline);
+    startProblem =
+        findings.stream()
+            .filter(finding -> finding.level() == Finding.Level.UNREACHABLE)
+            .map(finding -> "waiting for " + finding.subject() + ": " + finding.message())
+            .findFirst();
+    return findings;
+  }
+
   private void apply(TopicDiscovery.Result found, long startsBefore) {
     readyTopics = found.readyTopics();
     tables = found.tables();
+    if (horizons.retainAll(found.announced())) {
+      unassigned.removeIf(split -> !found.announced().contains(split.stored.collection()));
+      informed.clear();
+    }
     Map<TopicEntry, TombstoneHorizon> next = new HashMap<>();
     found
         .newHorizons()
@@ -156,6 +194,11 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
   }
 
   private void tell(int reader, Map<String, TopicReady> known) {
+    if (informed.add(reader)) {
+      known.keySet().retainAll(horizons.all().keySet());
+      context.sendEventToSourceReader(
+          reader, new KnownTopicsEvent(Set.copyOf(horizons.all().keySet())));
+    }
     List<TopicReady> news = new ArrayList<>();
     readyTopics.forEach(
         (collection, ready) -> {
@@ -163,8 +206,10 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
             news.add(ready);
           }
         });
-    if (!news.isEmpty()) {
-      context.sendEventToSourceReader(reader, TopicsReadyEvent.of(news));
+    for (int from = 0; from < news.size(); from += TOPICS_PER_EVENT) {
+      context.sendEventToSourceReader(
+          reader,
+          TopicsReadyEvent.of(news.subList(from, Math.min(news.size(), from + TOPICS_PER_EVENT))));
     }
   }
 
@@ -189,13 +234,17 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
   public void addReader(int reader) {
     starts.incrementAndGet();
     told.put(reader, new HashMap<>());
+    informed.remove(reader);
   }
 
   @Override
   public void addSplitsBack(List<KafkaPartitionSplit> splits, int reader) {
     told.remove(reader);
     restarts.failed(reader, clock.millis());
-    splits.forEach(split -> unassigned.add((LoadSplit) split));
+    splits.stream()
+        .map(LoadSplit.class::cast)
+        .filter(split -> horizons.all().containsKey(split.stored.collection()))
+        .forEach(unassigned::add);
   }
 
   @Override

@@ -5,7 +5,10 @@ import static java.util.Objects.requireNonNull;
 import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.sink.RoutedRecord;
 import io.millrace.load.table.TopicReady;
+import io.millrace.runtime.config.KafkaSettings;
+import io.millrace.runtime.retry.RestartException;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -17,35 +20,48 @@ import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
+import org.apache.flink.api.connector.source.ReaderOutput;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceOutput;
 import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.base.source.reader.RecordsWithSplitIds;
 import org.apache.flink.connector.base.source.reader.synchronization.FutureCompletingBlockingQueue;
+import org.apache.flink.connector.kafka.source.KafkaSourceOptions;
 import org.apache.flink.connector.kafka.source.metrics.KafkaSourceReaderMetrics;
 import org.apache.flink.connector.kafka.source.reader.KafkaPartitionSplitReader;
 import org.apache.flink.connector.kafka.source.reader.KafkaSourceReader;
 import org.apache.flink.connector.kafka.source.reader.fetcher.KafkaSourceFetcherManager;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplitState;
+import org.apache.flink.core.io.InputStatus;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * The Kafka connector's reader, with bookmarks. A split waits until its topic's tables are ready,
- * and then starts at the first record that one of its tables lacks.
+ * and then starts at the first record that one of its tables lacks. A table that is far behind the
+ * others is left to a {@link CatchUpReader}.
  */
 final class LoadReader extends KafkaSourceReader<RoutedRecord> {
+  /** The shared reading has this many records for each turn of the second. */
+  private static final int RECORDS_IN_A_TURN = 2048;
+
   private final AtomicReference<KafkaPartitionSplitReader> consumer;
+  private final CatchUpReader catchUp;
+  private final GroupOffsets offsets = new GroupOffsets();
   private final Map<String, TopicReady> readyTopics = new HashMap<>();
   private final Set<String> started = new HashSet<>();
+  private final Set<TopicPartition> partitions = new HashSet<>();
   private final Map<String, List<LoadSplit>> waiting = new LinkedHashMap<>();
 
   private final List<PartitionState> reading = new ArrayList<>();
   private final RestoreChecks checks;
   private final Clock clock;
+  private int sinceTurn;
 
   private LoadReader(
+      KafkaSettings kafka,
       FutureCompletingBlockingQueue<RecordsWithSplitIds<ConsumerRecord<byte[], byte[]>>> queue,
       Properties properties,
       SourceReaderContext context,
@@ -65,18 +81,24 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
             },
             finished -> {}),
         LoadReader::emit,
-        new Configuration(),
+        new Configuration().set(KafkaSourceOptions.COMMIT_OFFSETS_ON_CHECKPOINT, false),
         context,
         metrics);
     this.consumer = consumer;
+    catchUp = new CatchUpReader(kafka, context.currentParallelism(), queue::notifyAvailable);
     this.checks = checks;
     this.clock = clock;
   }
 
   /** One fetch waits while another is loaded, and no more, since each may be a huge document. */
   static LoadReader create(
-      Properties properties, SourceReaderContext context, RestoreChecks checks, Clock clock) {
+      KafkaSettings kafka,
+      Properties properties,
+      SourceReaderContext context,
+      RestoreChecks checks,
+      Clock clock) {
     return new LoadReader(
+        kafka,
         new FutureCompletingBlockingQueue<>(1),
         properties,
         context,
@@ -94,6 +116,19 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
   }
 
   @Override
+  public InputStatus pollNext(ReaderOutput<RoutedRecord> output) throws Exception {
+    InputStatus status = super.pollNext(output);
+    if (!catchUp.isActive()) {
+      return status;
+    }
+    boolean idle = status == InputStatus.NOTHING_AVAILABLE;
+    if (idle || ++sinceTurn % RECORDS_IN_A_TURN == 0) {
+      catchUp.poll(Duration.ofMillis(idle ? 10 : 0), output);
+    }
+    return InputStatus.MORE_AVAILABLE;
+  }
+
+  @Override
   public void addSplits(List<KafkaPartitionSplit> splits) {
     for (KafkaPartitionSplit added : splits) {
       LoadSplit split = (LoadSplit) added;
@@ -104,6 +139,10 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
 
   @Override
   public void handleSourceEvents(SourceEvent event) {
+    if (event instanceof KnownTopicsEvent known) {
+      forgetAllBut(known.collections());
+      return;
+    }
     for (TopicReady ready : ((TopicsReadyEvent) event).topics()) {
       String collection = ready.topic().namespace().toString();
       TopicReady before = readyTopics.put(collection, ready);
@@ -114,6 +153,15 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
     startReady();
   }
 
+  private void forgetAllBut(Set<String> collections) {
+    waiting.keySet().retainAll(collections);
+    readyTopics.keySet().retainAll(collections);
+    // The connector cannot give up a split that it reads.
+    if (!collections.containsAll(started)) {
+      throw new RestartException("A topic has been removed.");
+    }
+  }
+
   private void startReady() {
     List<LoadSplit> startable = new ArrayList<>();
     for (String collection : List.copyOf(waiting.keySet())) {
@@ -122,6 +170,7 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
         // A split of an earlier generation is dropped. The new one gets its own.
         requireNonNull(waiting.remove(collection)).stream()
             .filter(split -> split.stored.bookmark().topicId().equals(ready.topic().logId()))
+            .filter(split -> partitions.add(split.getTopicPartition()))
             .forEach(startable::add);
       }
     }
@@ -153,7 +202,7 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
       checks.tableWentFarBack(ready.topic());
     }
     started.add(collection);
-    return split.with(bookmark).fromLastRecord(extent);
+    return split.with(bookmark).fromLastRecord(ready, extent);
   }
 
   @Override
@@ -164,6 +213,13 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
     unconfirmed.addAll(unconfirmedServers());
     unconfirmed.forEach(checks::requireServer);
     auditTables();
+    offsets.saved(
+        checkpointId,
+        splits.stream()
+            .collect(
+                Collectors.toMap(
+                    KafkaPartitionSplit::getTopicPartition,
+                    KafkaPartitionSplit::getStartingOffset)));
     waiting.values().forEach(splits::addAll);
     return splits;
   }
@@ -188,9 +244,10 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
   /** The connector commits offsets between polls, and on a quiet topic a poll lasts ten seconds. */
   @Override
   public void notifyCheckpointComplete(long checkpointId) throws Exception {
-    super.notifyCheckpointComplete(checkpointId);
+    var due = offsets.due(checkpointId);
     KafkaPartitionSplitReader polling = consumer.get();
-    if (polling != null) {
+    if (polling != null && !due.isEmpty()) {
+      ((KafkaSourceFetcherManager) splitFetcherManager).commitOffsets(due, offsets::answered);
       polling.wakeUp();
     }
   }
@@ -201,6 +258,7 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
     TopicReady ready = requireNonNull(readyTopics.get(split.stored.collection()));
     PartitionState state = new PartitionState(split, ready, checks, clock.millis());
     reading.add(state);
+    catchUp.watch(state);
     return state;
   }
 
@@ -211,7 +269,8 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
 
   @Override
   public void close() throws Exception {
-    try (checks) {
+    try (checks;
+        catchUp) {
       super.close();
     }
   }

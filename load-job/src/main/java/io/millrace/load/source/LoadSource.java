@@ -9,6 +9,7 @@ import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.UUID;
 import org.apache.flink.api.connector.source.Boundedness;
 import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SourceReader;
@@ -25,6 +26,7 @@ public final class LoadSource implements Source<RoutedRecord, KafkaPartitionSpli
   private static final long serialVersionUID = 1L;
 
   private final Pipeline pipeline;
+  private final String submission = UUID.randomUUID().toString();
 
   public LoadSource(Pipeline pipeline) {
     this.pipeline = pipeline;
@@ -53,7 +55,8 @@ public final class LoadSource implements Source<RoutedRecord, KafkaPartitionSpli
     properties.put("value.deserializer", ValueBytes.class.getName());
     properties.put(KafkaSourceOptions.CLIENT_ID_PREFIX.key(), group);
     properties.put(KafkaSourceOptions.REGISTER_KAFKA_CONSUMER_METRICS.key(), "false");
-    return LoadReader.create(properties, context, new RestoreChecks(pipeline, clock), clock);
+    return LoadReader.create(
+        pipeline.kafka(), properties, context, new RestoreChecks(pipeline, clock), clock);
   }
 
   @Override
@@ -65,7 +68,7 @@ public final class LoadSource implements Source<RoutedRecord, KafkaPartitionSpli
   @Override
   public SplitEnumerator<KafkaPartitionSplit, LoadState> restoreEnumerator(
       SplitEnumeratorContext<KafkaPartitionSplit> context, LoadState state) {
-    return new LoadEnumerator(pipeline, context, state, Clock.systemUTC());
+    return new LoadEnumerator(pipeline, submission, context, state, Clock.systemUTC());
   }
 
   @Override

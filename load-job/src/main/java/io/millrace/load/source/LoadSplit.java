@@ -1,5 +1,6 @@
 package io.millrace.load.source;
 
+import io.millrace.load.table.TopicReady;
 import io.millrace.runtime.kafka.TopicEntry;
 import java.util.Map;
 import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
@@ -30,8 +31,8 @@ final class LoadSplit extends KafkaPartitionSplit {
    * offset that is there, since the connector fails if it is woken while its consumer looks for
    * one.
    */
-  LoadSplit fromLastRecord(RestoreChecks.Extent extent) {
-    long wanted = stored.bookmark.firstNeeded();
+  LoadSplit fromLastRecord(TopicReady ready, RestoreChecks.Extent extent) {
+    long wanted = stored.bookmark.firstNeeded(ready);
     return new LoadSplit(stored, Math.max(extent.start(), Math.min(wanted, extent.end())));
   }
 

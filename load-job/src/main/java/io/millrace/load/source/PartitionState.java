@@ -3,6 +3,7 @@ package io.millrace.load.source;
 import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.sink.PartitionRoute;
 import io.millrace.load.sink.RoutedRecord;
+import io.millrace.load.sink.TableTarget;
 import io.millrace.load.table.TopicReady;
 import io.millrace.runtime.kafka.LastRecord;
 import io.millrace.runtime.retry.RestartException;
@@ -38,6 +39,10 @@ final class PartitionState extends KafkaPartitionSplitState {
     expected = split.stored.bookmark().last();
   }
 
+  PartitionRoute route() {
+    return route;
+  }
+
   RoutedRecord deliver(ConsumerRecord<byte[], byte[]> record) {
     // A consumer that finds itself past the end starts again from the beginning.
     boolean wentBack = record.offset() < getCurrentOffset();
@@ -54,7 +59,7 @@ final class PartitionState extends KafkaPartitionSplitState {
     setCurrentOffset(record.offset() + 1);
     timestampMillis = record.timestamp();
     hasRead = true;
-    return new RoutedRecord(record, route);
+    return new RoutedRecord(record, route, TableTarget.State.FOLLOWING);
   }
 
   /** The split for a checkpoint. The writer has stored all that was delivered. */
@@ -69,7 +74,7 @@ final class PartitionState extends KafkaPartitionSplitState {
   }
 
   boolean isBusy() {
-    return split.stored.bookmark().hasUnsettledRows();
+    return split.stored.bookmark().hasUnsettledRows(ready);
   }
 
   long auditedAtMillis() {

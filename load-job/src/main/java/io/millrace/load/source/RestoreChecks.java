@@ -9,6 +9,7 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.flink.TaskResources;
+import io.millrace.runtime.kafka.Erasure;
 import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.LastRecord;
 import io.millrace.runtime.kafka.Offsets;
@@ -46,10 +47,12 @@ final class RestoreChecks implements AutoCloseable {
   private final ClickHouse clickHouse;
   private final ControlTopic control;
   private final Clock clock;
+  private final Erasure erasure;
   private final Set<String> logged = new HashSet<>();
 
   RestoreChecks(Pipeline pipeline, Clock clock) {
     this.clock = clock;
+    erasure = Erasure.of(pipeline.kafka());
     try {
       clickHouse = new ClickHouse(pipeline.sink(), retrier);
     } catch (MillraceException e) {
@@ -63,7 +66,9 @@ final class RestoreChecks implements AutoCloseable {
     return (target, receipts, loaded) -> {
       RowLookup rows = target.rows();
       Receipts.Lookup lookup =
-          (receipt, fromBefore) -> has(ready.topic(), target, receipt, fromBefore ? loaded : -1);
+          (receipt, fromBefore) ->
+              (!fromBefore && receipt.mayBePurged(erasure, clock.millis()))
+                  || has(ready.topic(), target, receipt, fromBefore ? loaded : -1);
       if (!rows.replacing()) {
         if (receipts.areFromBefore(ready.server(), rows.tableId())
             && !receipts.oldestFirst().stream().allMatch(it -> lookup.has(it, true))) {
@@ -117,12 +122,11 @@ final class RestoreChecks implements AutoCloseable {
             .call(
                 admin ->
                     TopicAdmin.settings(
-                            admin, KafkaClients.describe(admin, List.of(topic.topic())).keySet())
-                        .values()
-                        .stream()
-                        .flatMap(it -> TopicSettings.number(it, "min.compaction.lag.ms").stream())
-                        .findFirst()
-                        .orElse(0L));
+                            admin,
+                            KafkaClients.describe(admin, List.of(topic.topic())).keySet(),
+                            (name, it) ->
+                                TopicSettings.number(it, "min.compaction.lag.ms").orElse(0L))
+                        .getOrDefault(topic.topic(), 0L));
     return clock.millis() - record.timestampMillis() >= lagMillis;
   }
 
@@ -136,7 +140,10 @@ final class RestoreChecks implements AutoCloseable {
     }
   }
 
-  /** A table that may not be asked is loaded again, unless that would repeat its rows. */
+  /**
+   * A table that cannot be asked after a restart is loaded again, unless that would repeat its
+   * rows.
+   */
   private boolean has(
       TopicEntry topic, TopicReady.Target target, Receipts.Receipt receipt, long beforeOffset) {
     long toVersion =
@@ -149,7 +156,7 @@ final class RestoreChecks implements AutoCloseable {
     } catch (MillraceException mayOnlyInsert) {
       LOG.warn(
           "Cannot tell whether {} has lost rows: {}", target.name(), mayOnlyInsert.getMessage());
-      return !target.rows().replacing();
+      return beforeOffset < 0 || !target.rows().replacing();
     }
   }
 

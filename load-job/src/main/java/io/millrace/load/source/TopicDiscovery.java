@@ -3,7 +3,6 @@ package io.millrace.load.source;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.millrace.load.check.LoadChecks;
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.monitor.Horizons;
@@ -17,10 +16,10 @@ import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TableManager;
 import io.millrace.load.table.TableProvisioner;
 import io.millrace.load.table.TopicReady;
-import io.millrace.runtime.check.Finding;
-import io.millrace.runtime.check.Preflight;
 import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.kafka.Offsets;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.StatusReporter;
@@ -35,10 +34,12 @@ import io.millrace.schemas.types.Shape;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -48,7 +49,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Finds the topics that capture has announced, and keeps their tables provisioned. A table that
- * cannot be made holds back only its own collections. Not thread-safe, apart from {@link #problem}.
+ * cannot be made is held alone. Not thread-safe, apart from {@link #problem}.
  */
 final class TopicDiscovery implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(TopicDiscovery.class);
@@ -56,18 +57,16 @@ final class TopicDiscovery implements AutoCloseable {
   /** A look ends after this long, so that the first of many tables load while the rest are made. */
   private static final Duration LOOK_LIMIT = Duration.ofSeconds(1);
 
-  private static final String ABOUT = "table";
-
-  /** The failure of a table that is being copied, which is over as soon as the copy is. */
-  private static final String COPYING =
-      " is being copied to a table with other types or keys. Its changes wait until that ends.";
+  private static final Duration VERIFY_EVERY = Duration.ofSeconds(2);
 
   /**
    * What a look found.
    *
+   * @param announced every collection that has a topic, selected or not
    * @param newHorizons for each ready topic that has no splits yet, or has other tables than before
    */
   record Result(
+      Set<String> announced,
       Map<String, TopicReady> readyTopics,
       List<Table> tables,
       Map<TopicEntry, TombstoneHorizon> newHorizons) {}
@@ -85,7 +84,8 @@ final class TopicDiscovery implements AutoCloseable {
   private final Routing routing;
   private final TableProvisioner provisioner;
   private final MigrationScheduler migrations;
-  private final Timer verification = Timer.expired(Duration.ofSeconds(2));
+  private final Timer verification = Timer.expired(VERIFY_EVERY);
+  private final Set<TableName> judged = new HashSet<>();
   private final Map<TableName, Provisioned> provisioned = new HashMap<>();
   private final Map<TableName, TableFailure> failures = new HashMap<>();
   private Map<Namespace, TopicEntry> topics = Map.of();
@@ -93,12 +93,10 @@ final class TopicDiscovery implements AutoCloseable {
   private Map<String, TopicReady> readyTopics = Map.of();
   private Map<TableName, String> revisions = Map.of();
   private @Nullable ClickHouseProcess server;
-  private boolean checked;
+
   private boolean changed;
   private boolean settled;
   private long verifiedAtStart;
-
-  private volatile Optional<String> problem = Optional.empty();
 
   TopicDiscovery(
       Pipeline pipeline,
@@ -123,28 +121,21 @@ final class TopicDiscovery implements AutoCloseable {
   }
 
   Optional<String> problem() {
-    return problem.or(migrations::problem);
+    return migrations.problem();
   }
 
   /** {@code starts} has changed if a reader has restarted, perhaps because a table has. */
   Result look(long starts) {
-    if (!checked) {
-      Preflight.await(this::checks);
-      checked = true;
-    }
+
     if (settled) {
       // A look costs in proportion to the topics, so with many it comes less often.
       Threads.sleep(Math.min(LOOK_LIMIT.toMillis(), topics.size()));
     }
     control.refresh().requireNoRollback();
-    Map<Namespace, TopicEntry> announced = control.topics().all();
-    if (!announced.equals(topics)) {
-      topics = announced;
-      tables = routing.byTable(topics.keySet());
-      changed = true;
-    }
+    followTopics();
     Timer limit = Timer.start(LOOK_LIMIT);
-    if (starts != verifiedAtStart || verification.isExpired()) {
+    if (starts != verifiedAtStart
+        || verification.elapsed().compareTo(Timer.pace(VERIFY_EVERY, topics.size())) >= 0) {
       verifiedAtStart = starts;
       verification.reset();
       followServer();
@@ -157,7 +148,11 @@ final class TopicDiscovery implements AutoCloseable {
           List<TopicEntry> entries =
               collections.stream().map(it -> requireNonNull(topics.get(it))).toList();
           if (known != null && known.topics.equals(entries)) {
-            migrations.consider(known.table, entries, false);
+            attempt(
+                destination,
+                entries,
+                List.of(),
+                () -> migrations.consider(known.table, entries, false));
 
           } else if (!limit.isExpired() && !migrations.isCopying(destination.name())) {
             provision(destination, entries);
@@ -169,18 +164,32 @@ final class TopicDiscovery implements AutoCloseable {
       changed = false;
     }
     return new Result(
-        readyTopics, provisioned.values().stream().map(Provisioned::table).toList(), newHorizons());
+        control.all(Entries.TOPICS).keySet(),
+        readyTopics,
+        provisioned.values().stream().map(Provisioned::table).toList(),
+        newHorizons());
   }
 
-  /** Schemas come from the control topic, so load does not wait for the registry. */
-  private List<Finding> checks() {
-    List<Finding> findings = LoadChecks.withoutRegistry(pipeline);
-    problem =
-        findings.stream()
-            .filter(finding -> finding.level() == Finding.Level.UNREACHABLE)
-            .map(finding -> "waiting for " + finding.subject() + ": " + finding.message())
-            .findFirst();
-    return findings;
+  private void followTopics() {
+    Selection selection = control.topics().fedBy(pipeline);
+    Map<Namespace, TopicEntry> fed = new TreeMap<>();
+    control.topics().selected(selection).forEach(topic -> fed.put(topic.namespace(), topic));
+    // Only capture makes the control topic.
+    if (control.values(Entries.TOPICS).findAny().isPresent()
+        && !control
+            .get(Entries.SELECTIONS, Pipeline.Side.LOAD.label())
+            .equals(Optional.of(selection.stored()))) {
+      control.put(Entries.SELECTIONS, Pipeline.Side.LOAD.label(), selection.stored());
+    }
+    if (!fed.equals(topics)) {
+      topics = fed;
+      tables = routing.byTable(topics.keySet());
+      Set<TableName> names = tables.keySet().stream().map(Destination::name).collect(toSet());
+      Stream.of(provisioned.keySet(), failures.keySet(), judged).forEach(it -> it.retainAll(names));
+      migrations.retainAll(names);
+      reporter.releaseAllBut(names.stream().map(StatusReporter.Scope::table).collect(toSet()));
+      changed = true;
+    }
   }
 
   /** Readers check their tables against their receipts whenever another process answers. */
@@ -211,7 +220,7 @@ final class TopicDiscovery implements AutoCloseable {
       Set<String> databases =
           provisioned.keySet().stream().map(TableName::database).collect(toSet());
       Map<TableName, String> before = revisions;
-      revisions = clickHouse.retry(() -> new TableCatalog(clickHouse).revisions(databases));
+      revisions = clickHouse.await(() -> new TableCatalog(clickHouse).revisions(databases));
       provisioned.values().stream()
           .map(Provisioned::table)
           .filter(table -> revisions.containsKey(table.destination().migration()))
@@ -232,43 +241,90 @@ final class TopicDiscovery implements AutoCloseable {
     List<Shape.Document> shapes = subjects.latestShapes(entries);
     TableFailure last = failures.get(name);
     long now = clock.millis();
-    if (last != null
-        && !last.reason().endsWith(COPYING)
-        && !last.isWorthRetrying(entries, shapes, now)) {
+    if (last != null && !last.isWorthRetrying(entries, shapes, now)) {
       return;
     }
     // Otherwise the table would be frozen with no columns.
     if (pipeline.job().frozenTables()
         && shapes.stream().allMatch(shape -> shape.fields().isEmpty())
         && areEmpty(entries)) {
-      failures.put(name, new TableFailure("it has no documents yet", true, entries, shapes, now));
+      hold(name, entries, new TableFailure("it has no documents yet", true, entries, shapes, now));
       return;
     }
+    attempt(
+        destination,
+        entries,
+        shapes,
+        () -> {
+          if (!judged.contains(name)) {
+            provisioner.judge(destination, entries.size());
+            judged.add(name);
+          }
+          Table table =
+              provisioner.provision(destination, entries, pipeline.sink().deletionVectors());
+          migrations.consider(table, entries, true);
+          if (migrations.isCopying(name)) {
+            // With no topics, it is tried again as soon as the copy has ended.
+            hold(
+                name,
+                entries,
+                new TableFailure(
+                    name
+                        + " is being copied to a table with other types or keys. Its changes wait until that ends.",
+                    false,
+                    List.of(),
+                    shapes,
+                    now));
+          } else {
+            provisioned.put(name, new Provisioned(table, entries));
+            failures.remove(name);
+            reporter.release(StatusReporter.Scope.table(name));
+            changed = true;
+          }
+        });
+  }
+
+  /** Does some work on a table, and holds the table if that is refused. */
+  private void attempt(
+      Destination destination,
+      List<TopicEntry> entries,
+      List<Shape.Document> shapes,
+      Runnable work) {
     try {
-      Table table = provisioner.provision(destination, entries, pipeline.sink().deletionVectors());
-      migrations.consider(table, entries, true);
-      if (migrations.isCopying(name)) {
-        throw new MillraceException(name + COPYING);
-      }
-      provisioned.put(name, new Provisioned(table, entries));
-      failures.remove(name);
-      entries.forEach(topic -> reporter.of(topic.namespace()).clear(ABOUT));
+      work.run();
     } catch (MillraceException e) {
-      provisioned.remove(name);
-      // An empty collection that lacks a key's field is no fault.
-      boolean harmless = e instanceof TableManager.NotYet && areEmpty(entries);
-      String reason = String.valueOf(e.getMessage());
-      failures.put(name, new TableFailure(reason, harmless, entries, shapes, now));
-      if (!harmless) {
-        entries.forEach(topic -> reporter.of(topic.namespace()).error(ABOUT, reason));
-      }
+      // An empty collection that lacks a key's field is no fault, nor one whose schema has just
+      // come.
+      boolean harmless =
+          e instanceof TableManager.NotYet
+              && (areEmpty(entries) || hasOtherShapes(entries, shapes));
+      hold(
+          destination.name(),
+          entries,
+          new TableFailure(
+              String.valueOf(e.getMessage()), harmless, entries, shapes, clock.millis()));
     }
+  }
+
+  private void hold(TableName name, List<TopicEntry> entries, TableFailure failure) {
+    provisioned.remove(name);
+    failures.put(name, failure);
     changed = true;
-    problem =
-        failures.values().stream()
-            .filter(it -> !it.harmless())
-            .map(TableFailure::reason)
-            .findFirst();
+    if (!failure.harmless()) {
+      String why =
+          failure.reason().contains(name.toString())
+              ? failure.reason()
+              : name + ": " + failure.reason();
+      reporter.hold(
+          StatusReporter.Scope.table(name),
+          entries.stream().map(TopicEntry::namespace).toList(),
+          why);
+    }
+  }
+
+  private boolean hasOtherShapes(List<TopicEntry> entries, List<Shape.Document> shapes) {
+    control.refresh();
+    return !subjects.latestShapes(entries).equals(shapes);
   }
 
   private boolean areEmpty(List<TopicEntry> entries) {
@@ -285,8 +341,15 @@ final class TopicDiscovery implements AutoCloseable {
     topics.forEach(
         (collection, topic) -> {
           List<Table> made = tablesOf(collection);
-          if (made.size() == routing.of(collection).size()) {
-            ready.put(collection.toString(), TopicReady.of(topic, made, server));
+          Set<String> waiting =
+              routing.of(collection).stream()
+                  .map(Destination::name)
+                  .filter(it -> failures.containsKey(it) && !failures.get(it).harmless())
+                  .map(TableName::toString)
+                  .collect(toSet());
+          // Each has had its turn, or the readers would have to restart for the next.
+          if (!made.isEmpty() && made.size() + waiting.size() == routing.of(collection).size()) {
+            ready.put(collection.toString(), TopicReady.of(topic, made, waiting, server));
           }
         });
     return Map.copyOf(ready);
@@ -322,7 +385,7 @@ final class TopicDiscovery implements AutoCloseable {
   private boolean hasRows(Table table, TopicEntry topic) {
     try {
       return new Sweep(clickHouse, control, topic).hasRows(table);
-    } catch (RestartException gone) {
+    } catch (RestartException | MillraceException gone) {
       return true;
     }
   }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.millrace.runtime.sql.Sql;
 import io.millrace.schemas.Json;
 import io.millrace.schemas.event.DocumentKey;
+import io.millrace.schemas.names.Names;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -61,9 +62,10 @@ public record DeleteMarkers(Table table) {
             .filter(it -> !it.equals(IdColumn.KEY))
             .collect(joining(", "));
     // A deletion vector needs no marker, and one that was seen before its row would hide that.
-    return "SELECT %s, _millrace_next AS _version, toUInt8(1) AS _deleted%s FROM (SELECT *, _version + 1 AS _millrace_next FROM %s WHERE _deleted = 0 AND _version < _millrace_newest%s)"
+    return "SELECT %s, _millrace_next AS _version, toUInt8(1) AS _deleted%s%s FROM (SELECT *, _version + 1 AS _millrace_next FROM %s WHERE _deleted = 0 AND _version < _millrace_newest%s)"
         .formatted(
             keyColumns(),
+            isDated() ? ", now64(3) AS " + Names.CHANGED_AT : "",
             DeletionVector.hasColumns(table)
                 ? ", toUInt8(%d) AS %s".formatted(DeletionVector.REPLACED, DeletionVector.STATE)
                 : "",
@@ -163,13 +165,19 @@ public record DeleteMarkers(Table table) {
             keyColumns(),
             name(Role.VERSION),
             name(Role.DELETED),
-            stamp == null ? "" : ", " + Sql.name(stamp.guardColumn()),
+            (stamp == null ? "" : ", " + Sql.name(stamp.guardColumn()))
+                + (isDated() ? ", " + Names.CHANGED_AT : ""),
             keyColumns(),
             name(Role.VERSION),
-            stamp == null ? "" : ", 0",
+            (stamp == null ? "" : ", 0") + (isDated() ? ", " + DeletionVector.LATE_NOW : ""),
             rows,
             name(Role.DELETED),
             condition);
+  }
+
+  /** Whether a marker is given the time that it was made at, from which its purge counts. */
+  private boolean isDated() {
+    return !table.isUsersOwn() && !Sql.columnsIn(keyColumns()).contains(Names.CHANGED_AT);
   }
 
   /** A key's column that the server computes could be computed from any of the others. */

@@ -45,6 +45,9 @@ public record DeletionVector(TableName storage) {
   /** What is left beyond {@link #FRESH_SECONDS} is for an insert to commit in. */
   private static final int SETTLE_AFTER_SECONDS = 10;
 
+  /** The latest time of change at which a row is still {@link #LATE}. */
+  static final String LATE_NOW = "now64(3) - toIntervalSecond(%d)".formatted(FRESH_SECONDS + 1);
+
   private static final String HASH_OF_ID =
       "reinterpretAsUInt128(sipHash128(_id, _id_type, _source))";
   private static final String PART_START = "_part_starting_offset";

@@ -88,6 +88,15 @@ public record Stamp(
         token, options.withIgnoreDeletes(ignoreDeletes), filled, newest, logs, ids, vector);
   }
 
+  /** The stamp once these collections' rows have been deleted. */
+  public Stamp without(Set<String> collections) {
+    Map<String, Integer> newest = new TreeMap<>(generations == null ? Map.of() : generations);
+    Map<String, Log> logs = new TreeMap<>(topics == null ? Map.of() : topics);
+    newest.keySet().removeAll(collections);
+    logs.keySet().removeAll(collections);
+    return new Stamp(token, options, filled, newest, logs, ids, vector);
+  }
+
   public Stamp filledTo(Map<String, Map<Integer, Long>> positions) {
     return new Stamp(token, options, positions, generations, topics, ids, vector);
   }

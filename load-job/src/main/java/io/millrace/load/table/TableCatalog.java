@@ -28,17 +28,6 @@ public final class TableCatalog {
    */
   public record Found(Optional<Table> table, View view) {}
 
-  /** A routed name is a view that the user has made or edited. */
-  public static final class UsersView extends MillraceException {
-    private static final long serialVersionUID = 1L;
-
-    private UsersView(TableName name) {
-      super(
-          name
-              + " is a view that Millrace did not make, so load leaves it alone. Rename it, or route to another name.");
-    }
-  }
-
   private record Entry(JsonNode table, List<Column> columns, @Nullable Stamp stamp) {
     String text(String property) {
       return table.path(property).asText();
@@ -81,7 +70,9 @@ public final class TableCatalog {
     }
     boolean view = routed != null && routed.text("engine").equals("View");
     if (routed != null && view && !View.isOurs(routed.text("as_select"), destination)) {
-      throw new UsersView(name);
+      throw new MillraceException(
+          name
+              + " is a view that Millrace did not make, so load leaves it alone. Rename it, or route to another name.");
     }
     if (routed != null && !view) {
       throw new MillraceException(
@@ -96,6 +87,16 @@ public final class TableCatalog {
     return new Found(
         Optional.ofNullable(rows).map(entry -> entry.as(destination, storage)),
         routed == null ? View.NONE : View.of(routed.columns, routed.text("as_select")));
+  }
+
+  /** Whether a routed name is a view as load writes it. */
+  public boolean hasOurView(Destination destination) {
+    Entry routed =
+        read(destination.name().database(), List.of(destination.name().table()))
+            .get(destination.name().table());
+    return routed != null
+        && routed.text("engine").equals("View")
+        && View.isOurs(routed.text("as_select"), destination);
   }
 
   /** Describes the table that rows are inserted into: the user's own, the view's, or a replay's. */

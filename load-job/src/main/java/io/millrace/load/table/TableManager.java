@@ -11,6 +11,7 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.Route;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.retry.RestartException;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.runtime.sql.Sql;
 import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.MillraceException;
@@ -108,9 +109,7 @@ public final class TableManager {
       found = catalog.describe(destination);
     }
     Table table =
-        found
-            .table()
-            .orElseThrow(() -> new IllegalStateException(destination.name() + " has gone"));
+        found.table().orElseThrow(() -> new UnavailableException(destination.name() + " has gone"));
     TableChecks.requireUsable(table);
     TableChecks.require(TableChecks.prunedBeforeFinal(table, clickHouse));
     return settle(found, it -> wanted(it, shapes));
@@ -182,7 +181,7 @@ public final class TableManager {
       }
       clickHouse.execute(statement);
     } catch (ServerError error) {
-      if (!error.isWrongStatement()) {
+      if (error.isPassing() || error.isMissingTable()) {
         throw error;
       }
       String cause = "Cannot make the table %s: %s.".formatted(destination.name(), error.detail());
@@ -260,7 +259,7 @@ public final class TableManager {
     return catalog
         .describe(table.destination(), table.storage())
         .table()
-        .orElseThrow(() -> new IllegalStateException(table.storage() + " has gone"));
+        .orElseThrow(() -> new UnavailableException(table.storage() + " has gone"));
   }
 
   /**
@@ -346,7 +345,7 @@ public final class TableManager {
       }
       // A replica can refuse a stale revision before it shows the new one.
       if (error.isEmpty() || error.get().contains("constraint `millrace_")) {
-        throw new IllegalStateException(table.storage() + " does not show its change yet");
+        throw new UnavailableException(table.storage() + " does not show its change yet");
       }
       if (changing.size() == 1) {
         refused.addAll(changing);

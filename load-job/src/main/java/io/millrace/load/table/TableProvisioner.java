@@ -2,6 +2,7 @@ package io.millrace.load.table;
 
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.route.Destination;
+import io.millrace.runtime.check.Finding;
 import io.millrace.runtime.config.SinkSettings;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.TopicCatalog;
@@ -12,10 +13,26 @@ import io.millrace.schemas.types.Shape;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Makes a routed name's table ready to be loaded from its topics. It waits for ClickHouse. */
 public record TableProvisioner(
     ClickHouse clickHouse, TableManager tables, Subjects subjects, ControlTopic control) {
+  private static final Logger LOG = LoggerFactory.getLogger(TableProvisioner.class);
+
+  /** Logs what a route gives up, and throws for what it gets wrong. */
+  public void judge(Destination destination, int collections) {
+    for (Finding finding :
+        TableChecks.of(
+            destination,
+            new TableCatalog(clickHouse).find(destination, destination.storage()),
+            collections)) {
+      TableChecks.require(Optional.of(finding));
+      LOG.warn("{}: {} {}", finding.subject(), finding.message(), finding.fix());
+    }
+  }
+
   /**
    * Makes the table if there is none, and gives it a column for each field of the topics' schemas.
    *

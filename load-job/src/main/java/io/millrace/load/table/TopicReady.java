@@ -6,15 +6,20 @@ import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.retry.RestartException;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Tells the readers that a topic's tables are ready.
  *
+ * @param waiting the routed names of its tables that are not, and keep their place meanwhile
  * @param server the process that has them; absent if all have replicas
  */
 public record TopicReady(
-    TopicEntry topic, List<Target> targets, @Nullable ClickHouseProcess server) {
+    TopicEntry topic,
+    List<Target> targets,
+    Set<String> waiting,
+    @Nullable ClickHouseProcess server) {
 
   /**
    * One incarnation of a table.
@@ -38,10 +43,14 @@ public record TopicReady(
   }
 
   public static TopicReady of(
-      TopicEntry topic, List<Table> tables, @Nullable ClickHouseProcess server) {
+      TopicEntry topic,
+      List<Table> tables,
+      Set<String> waiting,
+      @Nullable ClickHouseProcess server) {
     return new TopicReady(
         topic,
         tables.stream().map(table -> Target.of(table, topic)).toList(),
+        waiting,
         tables.stream().allMatch(Table::hasReplicas) ? null : server);
   }
 

@@ -19,6 +19,7 @@ import io.millrace.runtime.retry.Backoff;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.runtime.retry.Timer;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.runtime.sql.Sql;
 import io.millrace.schemas.MillraceException;
 import java.io.UncheckedIOException;
@@ -38,8 +39,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Looks at the large tables, and gives one at a time to a second thread for whatever takes long. So
- * a view can go back to {@code FINAL} even while a mutation is stuck. What fails is tried later.
+ * Looks at the tables, and gives one at a time to a second thread for whatever takes long. So a
+ * view can go back to {@code FINAL} even while a mutation is stuck. What fails is tried later.
  */
 public final class TableTuner implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(TableTuner.class);
@@ -76,6 +77,7 @@ public final class TableTuner implements AutoCloseable {
 
   private final ClickHouse clickHouse;
   private final ClickHouse slow;
+  private final PurgeSchedule purges;
   private final JobSettings job;
   private final SinkSettings.DeletionVectors vectors;
   private final Clock clock;
@@ -87,7 +89,8 @@ public final class TableTuner implements AutoCloseable {
   private @Nullable ClickHouseProcess server;
   private boolean sharesSnapshots;
 
-  public TableTuner(Pipeline pipeline, ClickHouse clickHouse, Clock clock) {
+  public TableTuner(Pipeline pipeline, ClickHouse clickHouse, PurgeSchedule purges, Clock clock) {
+    this.purges = purges;
     this.clickHouse = clickHouse;
     this.clock = clock;
     slow = clickHouse.withTimeout(TIMEOUT);
@@ -99,9 +102,11 @@ public final class TableTuner implements AutoCloseable {
   public void look(List<Table> provisioned) {
 
     List<Table> ours = provisioned.stream().filter(it -> it.ids().isPresent()).toList();
-    if (ours.isEmpty()) {
+    if (ours.isEmpty()
+        || sinceLook.elapsed().compareTo(Timer.pace(Duration.ofSeconds(2), ours.size())) < 0) {
       return;
     }
+    purges.follow(ours);
     Map<String, Long> rows;
     try {
       followServer();
@@ -155,6 +160,11 @@ public final class TableTuner implements AutoCloseable {
     if (idle) {
       // A defect in the other thread fails the job.
       Threads.await(state.work);
+    }
+    // Even a table that never stops growing has its turn.
+    if (idle && purges.isDue(table)) {
+      submit(table, state, () -> purges.run(slow, table));
+      return;
     }
     if (!inUse && !mayWork) {
       return;
@@ -255,11 +265,7 @@ public final class TableTuner implements AutoCloseable {
   private void attempt(Table table, State state, Runnable task) {
     try {
       task.run();
-    } catch (ServerError
-        | UncheckedIOException
-        | MillraceException
-        | RestartException
-        | IllegalStateException e) {
+    } catch (UnavailableException | UncheckedIOException | MillraceException | RestartException e) {
       long now = clock.millis();
       if (state.failures.isDue(now)) {
         state.failures.taken(now);

@@ -33,6 +33,7 @@ class ProvisioningTest {
     return TopicReady.of(
         topic(generation),
         List.of(new Table(name, name.storage(), "id", stamp, List.of(), engine, "", "", "")),
+        Set.of(),
         new ClickHouseProcess("s", startedAt));
   }
 

@@ -24,7 +24,7 @@ class ReceiptsTest {
           .with(row(30, 61_000));
 
   private static Receipts.Receipt row(long offset, long atMillis) {
-    return new Receipts.Receipt("id", offset, offset, atMillis);
+    return new Receipts.Receipt("id", offset, offset, atMillis, null);
   }
 
   private static long trusted(

@@ -57,7 +57,9 @@ class StateTest {
 
   private static List<Long> startsOf(Bookmark bookmark, TopicReady.Target... targets) {
     TopicReady ready =
-        TopicsReadyEvent.of(List.of(new TopicReady(TOPIC, List.of(targets), null))).topics().get(0);
+        TopicsReadyEvent.of(List.of(new TopicReady(TOPIC, List.of(targets), Set.of(), null)))
+            .topics()
+            .get(0);
     return bookmark.reconcile(ready, 1, ALL, 0).route(ready).targets().stream()
         .map(TableTarget::fromOffset)
         .toList();
@@ -105,7 +107,7 @@ class StateTest {
   @Test
   void tableThatIsAheadKeepsItsPlaceWhileAnotherCatchesUp() throws IOException {
     TopicReady.Target[] targets = {target("a", "a1", Map.of()), target("b", "b1", Map.of())};
-    TopicReady ready = new TopicReady(TOPIC, List.of(targets), null);
+    TopicReady ready = new TopicReady(TOPIC, List.of(targets), Set.of(), null);
     Bookmark started = stored().reconcile(ready, 1, ALL, 0);
 
     assertThat(startsOf(started.advancedTo(55, null, started.route(ready), 0), targets))
@@ -114,7 +116,7 @@ class StateTest {
 
   @Test
   void tableThatHasLostEverythingIsSweptOnce() throws IOException {
-    TopicReady ready = new TopicReady(TOPIC, List.of(target("a", "a1", Map.of())), null);
+    TopicReady ready = new TopicReady(TOPIC, List.of(target("a", "a1", Map.of())), Set.of(), null);
 
     assertThat(stored().isFarAheadOf(stored().reconcile(ready, 1, ALL, 7))).isFalse();
     assertThat(

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.slf4j.Logger;
@@ -71,7 +72,7 @@ public final class EmbeddedFlink {
     }
   }
 
-  private void runJobs(MiniCluster cluster) throws IOException {
+  private void runJobs(MiniCluster cluster) throws IOException, InterruptedException {
     List<RunningJob> running = new ArrayList<>();
     try {
       for (int i = 0; i < jobs.size(); i++) {
@@ -84,9 +85,11 @@ public final class EmbeddedFlink {
     }
   }
 
-  private void watch(MiniCluster cluster, List<RunningJob> running) {
+  private void watch(MiniCluster cluster, List<RunningJob> running) throws InterruptedException {
+    CountDownLatch stopped = new CountDownLatch(1);
+    var unused = stop.thenRun(stopped::countDown);
     boolean hadWorker = false;
-    while (!stop.isDone()) {
+    do {
       running.forEach(job -> job.look(log));
       // After a fatal error Flink's task manager quits, and the jobs would wait for it for ever.
       boolean hasWorker = cluster.requestClusterOverview().join().getNumTaskManagersConnected() > 0;
@@ -96,8 +99,7 @@ public final class EmbeddedFlink {
                 .formatted(log));
       }
       hadWorker = hasWorker;
-      stop.copy().completeOnTimeout(null, LOOK_INTERVAL.toMillis(), TimeUnit.MILLISECONDS).join();
-    }
+    } while (!stopped.await(LOOK_INTERVAL.toMillis(), TimeUnit.MILLISECONDS));
   }
 
   private OptionalInt metricsPort() {

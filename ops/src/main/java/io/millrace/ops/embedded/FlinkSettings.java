@@ -22,8 +22,14 @@ import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 final class FlinkSettings {
   private static final String LOOPBACK = "127.0.0.1";
 
-  /** Parts of one process cannot lose each other, so a time-out could only be a pause. */
-  private static final Duration NO_TIMEOUT = Duration.ofDays(30);
+  /**
+   * Parts of one process cannot lose each other, so a time-out could only be a pause. But Flink
+   * keeps each timer until it would have fired, so a longer one costs heap.
+   */
+  private static final Duration PAUSE = Duration.ofHours(1);
+
+  /** There are several of these timers for each checkpoint. */
+  private static final Duration ANSWER = Duration.ofMinutes(10);
 
   private FlinkSettings() {}
 
@@ -42,11 +48,11 @@ final class FlinkSettings {
     config.set(RestOptions.BIND_ADDRESS, LOOPBACK);
     config.set(RestOptions.BIND_PORT, "0");
 
-    config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, NO_TIMEOUT);
-    config.set(RpcOptions.ASK_TIMEOUT_DURATION, NO_TIMEOUT);
-    config.set(JobManagerOptions.SLOT_IDLE_TIMEOUT, NO_TIMEOUT);
-    config.set(JobManagerOptions.SLOT_REQUEST_TIMEOUT, NO_TIMEOUT);
-    config.set(TaskManagerOptions.REGISTRATION_TIMEOUT, NO_TIMEOUT);
+    config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, PAUSE);
+    config.set(RpcOptions.ASK_TIMEOUT_DURATION, ANSWER);
+    config.set(JobManagerOptions.SLOT_IDLE_TIMEOUT, PAUSE);
+    config.set(JobManagerOptions.SLOT_REQUEST_TIMEOUT, PAUSE);
+    config.set(TaskManagerOptions.REGISTRATION_TIMEOUT, PAUSE);
 
     MemorySize network = networkMemory(jobs, parallelism);
     config.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ZERO);

@@ -1,6 +1,7 @@
 package io.millrace.ops.status;
 
 import io.millrace.ops.console.Formats;
+import io.millrace.runtime.control.Report;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.Metric;
 import io.millrace.schemas.names.Namespace;
@@ -61,7 +62,7 @@ public record CollectionStatus(
         control.metrics(name, Metric.CREATES).sum()
             + control.metrics(name, Metric.UPDATES).sum()
             + control.metrics(name, Metric.DELETES).sum(),
-        boxed(control.metrics(name, Metric.CAPTURE_LAG).max()),
+        captureLag(name, control),
         boxed(control.metrics(name, Metric.LOAD_LAG).max()),
         misfits,
         errors(name, control),
@@ -71,6 +72,14 @@ public record CollectionStatus(
             .flatMap(all -> all.values().stream())
             .flatMap(List::stream)
             .toList());
+  }
+
+  /** The stream's own lag is told once, for all the collections that it follows. */
+  private static @Nullable Long captureLag(Namespace name, ControlSnapshot control) {
+    OptionalLong own = control.metrics(name, Metric.CAPTURE_LAG).max();
+    return own.isEmpty()
+        ? null
+        : control.metrics(Report.JOB, Metric.CAPTURE_LAG).reduce(own.getAsLong(), Math::max);
   }
 
   private static Phase phase(TopicEntry topic, ControlSnapshot control) {

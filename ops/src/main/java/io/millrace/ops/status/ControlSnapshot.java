@@ -7,6 +7,7 @@ import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.Position;
 import io.millrace.runtime.control.Report;
+import io.millrace.runtime.control.Reports;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.Metric;
 import io.millrace.schemas.names.Namespace;
@@ -32,7 +33,7 @@ record ControlSnapshot(
     control.refresh();
     return new ControlSnapshot(
         clock.millis(),
-        control.all(Entries.REPORTS),
+        Reports.of(control, ""),
         control.all(Entries.FAILURES),
         control.all(Entries.TOPICS),
         control.all(Entries.GAPS),

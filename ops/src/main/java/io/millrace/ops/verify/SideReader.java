@@ -9,6 +9,7 @@ import io.millrace.load.table.Table;
 import io.millrace.load.table.TableCatalog;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.names.Namespace;
 import java.util.Optional;
 
@@ -28,7 +29,7 @@ record SideReader(
   ComparisonPass.Sides read(Pairing pairing) {
     Documents documents =
         documents(pairing.collection())
-            .orElseThrow(() -> new IllegalStateException("its masking has come into doubt"));
+            .orElseThrow(() -> new UnavailableException("its masking has come into doubt"));
     TableCatalog.Found found =
         clickHouse.retry(() -> new TableCatalog(clickHouse).describe(pairing.destination()));
     Optional<Table> shown =

@@ -12,6 +12,7 @@ import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.TopicCatalog;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.Retrier;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
@@ -134,7 +135,7 @@ public final class Verify {
             return comparisons.apply(pairing).run();
           } catch (MongoException e) {
             // The server's own message can quote a document.
-            throw new IllegalStateException(
+            throw new UnavailableException(
                 "MongoDB: "
                     + (e instanceof MongoServerException
                         ? "error " + e.getCode()

@@ -27,17 +27,17 @@ class StatusTest {
   @BeforeEach
   void everyPartReports() {
     for (String part : List.of("capture/coordinator/0", "capture/reader/0", "load/coordinator/0")) {
-      reports.put(part, new Report(NOW, 1, false, null, Map.of()));
+      reports.put(part, new Report(NOW, 1, false, null, Map.of(), null));
     }
     for (String part :
         List.of("capture/writer/0", "capture/writer/1", "load/writer/0", "load/writer/1")) {
-      reports.put(part, new Report(NOW, 2, false, null, Map.of()));
+      reports.put(part, new Report(NOW, 2, false, null, Map.of(), null));
     }
   }
 
   @Test
   void subtaskLeftOverFromAGreaterParallelismIsIgnored() {
-    reports.put("load/writer/2", new Report(NOW - 60_000, 3, false, "gone", Map.of()));
+    reports.put("load/writer/2", new Report(NOW - 60_000, 3, false, "gone", Map.of(), null));
 
     assertThat(status().healthy()).isTrue();
   }
@@ -45,7 +45,7 @@ class StatusTest {
   @ParameterizedTest
   @ValueSource(longs = {-10_000, 3_600_000})
   void oneSubtaskWhoseReportIsNotFromNowMakesItsJobStuck(long offsetMillis) {
-    reports.put("load/writer/1", new Report(NOW + offsetMillis, 2, false, null, Map.of()));
+    reports.put("load/writer/1", new Report(NOW + offsetMillis, 2, false, null, Map.of(), null));
 
     assertThat(status().load().state()).isEqualTo(State.STUCK);
     assertThat(status().load().problem()).contains("writer/1");
@@ -62,7 +62,8 @@ class StatusTest {
 
   @Test
   void reportedProblemIsShown() {
-    reports.put("capture/reader/0", new Report(NOW, 1, false, "waiting for MongoDB", Map.of()));
+    reports.put(
+        "capture/reader/0", new Report(NOW, 1, false, "waiting for MongoDB", Map.of(), null));
 
     assertThat(status().text()).contains("Capture  stuck: waiting for MongoDB", "Not healthy");
   }
@@ -78,7 +79,7 @@ class StatusTest {
 
   @Test
   void stoppedJobSaysHowItEnded() {
-    reports.replaceAll((part, old) -> new Report(NOW - 300_000, 1, true, null, Map.of()));
+    reports.replaceAll((part, old) -> new Report(NOW - 300_000, 1, true, null, Map.of(), null));
     failures.put("load", new Failure(NOW - 301_000, "refused"));
     failures.put("capture", new Failure(NOW - 900_000, "long ago"));
 
@@ -107,7 +108,8 @@ class StatusTest {
   private void metrics(String part, Map<String, Long> metrics, Map<String, Long> misfits) {
     Map<String, Report.Section> sections =
         Map.of(ORDERS, new Report.Section(metrics, misfits, Map.of(), null));
-    reports.put(part, new Report(NOW, reports.get(part).parallelism(), false, null, sections));
+    reports.put(
+        part, new Report(NOW, reports.get(part).parallelism(), false, null, sections, null));
   }
 
   private Status status() {

@@ -1,12 +1,17 @@
 package io.millrace.runtime.check;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
+
 /**
  * The outcome of one prerequisite check.
  *
  * @param subject what was checked, such as "MongoDB" or a table's name
  * @param fix what to do about it; empty when there is nothing to do
+ * @param local whether it is about one collection or table, and so need not stop the others
  */
-public record Finding(Level level, String subject, String message, String fix) {
+public record Finding(
+    Level level, String subject, String message, String fix, @JsonIgnore boolean local) {
+
   /** How much a finding matters. */
   public enum Level {
     OK,
@@ -16,6 +21,19 @@ public record Finding(Level level, String subject, String message, String fix) {
     UNREACHABLE,
     /** The check fails, and a job refuses to start. */
     FAILED
+  }
+
+  public Finding(Level level, String subject, String message, String fix) {
+    this(level, subject, message, fix, false);
+  }
+
+  public Finding asLocal() {
+    return new Finding(level, subject, message, fix, true);
+  }
+
+  /** The finding for a job that goes on without the collection or table that it is about. */
+  public Finding tolerated() {
+    return local && level == Level.FAILED ? warning(subject, message, fix) : this;
   }
 
   public static Finding ok(String subject, String message) {

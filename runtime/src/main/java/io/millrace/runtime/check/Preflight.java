@@ -3,6 +3,8 @@ package io.millrace.runtime.check;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.schemas.MillraceException;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -12,7 +14,20 @@ import org.slf4j.LoggerFactory;
 public final class Preflight {
   private static final Logger LOG = LoggerFactory.getLogger(Preflight.class);
 
+  /** Flink's own restarts keep the job's classes, and so this. */
+  private static final Set<String> PASSED = ConcurrentHashMap.newKeySet();
+
   private Preflight() {}
+
+  /**
+   * Runs the checks once for each submission of a job, so that a restart outlives a refused login.
+   */
+  public static void awaitOnce(String submission, Supplier<List<Finding>> checks) {
+    if (!PASSED.contains(submission)) {
+      await(checks);
+      PASSED.add(submission);
+    }
+  }
 
   /** Waits until every server answers, then logs the warnings or throws the failures. */
   public static void await(Supplier<List<Finding>> checks) {

@@ -38,6 +38,7 @@ final class KafkaReader {
         username.map(Value::text).orElse(null),
         password.map(Value::secret).orElse(null),
         kafka.integer("partitions", Math.max(2, parallelism), 1, 10_000),
+        kafka.find("replication.factor").map(value -> (int) value.number(1, 100)).orElse(null),
         kafka
             .find("delivery")
             .map(value -> value.choice(Delivery.class))

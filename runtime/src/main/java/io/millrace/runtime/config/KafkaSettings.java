@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * The {@code kafka:} section.
  *
  * @param registryUrl the registry's base URL, with no {@code /apis/...} and no trailing slash
+ * @param replicas of new topics, if the file says
  * @param properties passed to every Kafka client
  */
 public record KafkaSettings(
@@ -17,6 +18,7 @@ public record KafkaSettings(
     @Nullable String registryUsername,
     @Nullable Secret registryPassword,
     int partitions,
+    @Nullable Integer replicas,
     Delivery delivery,
     Map<String, Secret> properties,
     Map<String, String> topicProperties)

@@ -24,7 +24,7 @@ enum Keys {
       "kafka:",
       """
       bootstrap.servers registry.url registry.username registry.password partitions delivery
-      properties topic.properties
+      replication.factor properties topic.properties
       """),
   SINK(
       "sink:",

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A pipeline file, read and checked. It holds only the sections of the sides that were asked for.
  *
+ * @param selection what {@code source:} selects, if that can be told without capture's secrets
  * @param notices one line for each key that is accepted but has no effect
  */
 public record Pipeline(
@@ -18,6 +19,7 @@ public record Pipeline(
     List<Transform> transforms,
     @Nullable SinkSettings sinkSection,
     List<Route> routes,
+    @Nullable Selection selection,
     List<String> notices)
     implements Serializable {
 

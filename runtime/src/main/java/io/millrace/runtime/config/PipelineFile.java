@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Reads a pipeline file. */
 public final class PipelineFile {
@@ -23,15 +24,16 @@ public final class PipelineFile {
     return read(origin, parse(origin, env), sides);
   }
 
-  /** Reads each side that the file has a section of, or both if it has none. */
-  public static Pipeline readPresentSides(String location, Map<String, String> env) {
+  /** Reads each of these sides that the file has a section of, or all if it has none. */
+  public static Pipeline readPresentSides(
+      String location, Set<Side> wanted, Map<String, String> env) {
     PipelineSource origin = PipelineSource.at(location);
     Section file = parse(origin, env);
     boolean capture = file.find("source").or(() -> file.find("transform")).isPresent();
     boolean load = file.find("sink").or(() -> file.find("route")).isPresent();
     Set<Side> sides =
         capture == load ? Set.of(Side.values()) : Set.of(capture ? Side.CAPTURE : Side.LOAD);
-    return read(origin, file, sides);
+    return read(origin, file, sides.stream().filter(wanted::contains).collect(Collectors.toSet()));
   }
 
   private static Section parse(PipelineSource origin, Map<String, String> env) {
@@ -49,32 +51,25 @@ public final class PipelineFile {
 
     boolean capture = sides.contains(Side.CAPTURE);
     JobSettings jobSettings = JobReader.read(job, origin);
-    SourceSettings sourceSettings = capture ? SourceReader.read(source) : null;
+    SourceSettings sourceSettings =
+        capture ? SourceReader.read(source, RouteReader.historySources(routes)) : null;
     KafkaSettings kafkaSettings = KafkaReader.read(kafka, jobSettings.parallelism());
     JdbcUrl url = sides.contains(Side.LOAD) ? SinkReader.url(sink) : null;
-    boolean historyPossible =
-        sourceSettings != null
-            ? sourceSettings.fullChangelog()
-            : file.find("source").isEmpty() || mayHaveFullChangelog(source);
+
     return new Pipeline(
         jobSettings,
         kafkaSettings,
         sourceSettings,
         capture ? rules.stream().map(TransformReader::read).toList() : List.of(),
         url == null ? null : SinkReader.read(sink, url),
-        url == null ? List.of() : RouteReader.read(routes, url.database(), historyPossible),
+        url == null ? List.of() : RouteReader.read(routes, url.database()),
+        sourceSettings != null
+            ? sourceSettings.selection()
+            : SourceReader.plainSelection(source).orElse(null),
         capture ? SourceReader.notices(source) : List.of());
   }
 
   private static List<Section> entries(Section file, String key, Function<Value, Section> check) {
     return file.find(key).map(Value::items).orElse(List.of()).stream().map(check).toList();
-  }
-
-  /** Load may look at this key of the other side, but not resolve it. */
-  private static boolean mayHaveFullChangelog(Section source) {
-    return source
-        .find("scan.full-changelog")
-        .map(value -> value.hasReference() || value.flag())
-        .orElse(false);
   }
 }

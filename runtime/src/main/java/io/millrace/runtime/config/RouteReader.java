@@ -22,18 +22,27 @@ final class RouteReader {
     return route;
   }
 
-  /** Reads the routes; {@code historyPossible} is false if the file turns full images off. */
-  static List<Route> read(List<Section> entries, String database, boolean historyPossible) {
+  /** The collections of each history. Capture may look at these keys, but not resolve them. */
+  static List<NamePattern> historySources(List<Section> entries) {
+    return entries.stream()
+        .filter(
+            entry ->
+                entry.find("mode").filter(it -> !it.hasReference() && isHistory(it)).isPresent())
+        .flatMap(entry -> entry.find("source-table").filter(it -> !it.hasReference()).stream())
+        .map(Value::fullNamePattern)
+        .toList();
+  }
+
+  private static boolean isHistory(Value mode) {
+    return mode.choice("latest", "history").equals("history");
+  }
+
+  static List<Route> read(List<Section> entries, String database) {
     List<Route> routes = new ArrayList<>();
     Map<TableName, Integer> firstByTable = new HashMap<>();
     for (Section entry : entries) {
       Route route = route(entry, database);
-      if (route.options().history() && !historyPossible) {
-        throw entry
-            .require("mode", "history")
-            .error(
-                "is history, which needs every change's own document. Add 'scan.full-changelog: true' under source:.");
-      }
+
       Integer first = firstByTable.putIfAbsent(route.table(), routes.size());
       if (first != null && !routes.get(first).options().equals(route.options())) {
         throw entry.error(
@@ -74,7 +83,7 @@ final class RouteReader {
 
   private static Route.Options options(Section entry) {
     return new Route.Options(
-        entry.find("mode").map(v -> v.choice("latest", "history").equals("history")).orElse(false),
+        entry.find("mode").map(RouteReader::isHistory).orElse(false),
         entry.find("deletes").map(v -> v.choice("apply", "ignore").equals("ignore")).orElse(false),
         entry.find("order-by").map(RouteReader::orderBy).orElse(List.of()),
         entry.find("partition-by").map(Value::text).orElse(null),

@@ -24,6 +24,24 @@ public record Selection(List<NamePattern> databases, List<NamePattern> collectio
       Pattern.compile(
           "system\\..*|tmp\\.agg_out\\..*|tmp\\w{5}\\.convertToCapped.*|" + COPY_OF_A_RENAME);
 
+  /** Every collection that can be captured. */
+  public static final Selection ALL = new Selection(List.of(), List.of());
+
+  /** A selection as the control topic has it. */
+  public record Stored(List<String> databases, List<String> collections) {
+    public Selection selection() {
+      return new Selection(
+          databases.stream().map(NamePattern::new).toList(),
+          collections.stream().map(NamePattern::new).toList());
+    }
+  }
+
+  public Stored stored() {
+    return new Stored(
+        databases.stream().map(NamePattern::toString).toList(),
+        collections.stream().map(NamePattern::toString).toList());
+  }
+
   /** Whether this is what a rename across databases fills, and then renames to its target. */
   public static boolean isCopyOfARename(Namespace namespace) {
     return COPY_OF_A_RENAME.matcher(namespace.collection()).matches();

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.bson.BsonArray;
 import org.bson.BsonValue;
 import org.bson.json.JsonMode;
@@ -49,7 +50,7 @@ final class SourceReader {
 
   private SourceReader() {}
 
-  static SourceSettings read(Section source) {
+  static SourceSettings read(Section source, List<NamePattern> histories) {
     source.find("type").ifPresent(type -> type.choice("mongodb", "mongodb-cdc"));
     source.find("heartbeat.interval.ms").ifPresent(beat -> beat.duration(0, Duration.ofDays(1)));
     MongoUri uri = MongoUri.read(source);
@@ -61,6 +62,7 @@ final class SourceReader {
         startup,
         startupTimestampMillis(source, startup),
         source.find("scan.full-changelog").map(Value::flag).orElse(false),
+        histories,
         source
             .find("initial.snapshotting.pipeline", "copy.existing.pipeline")
             .map(SourceReader::snapshotFilters)
@@ -90,6 +92,15 @@ final class SourceReader {
       notices.add("source.copy.existing has no effect: scan.startup.mode decides.");
     }
     return List.copyOf(notices);
+  }
+
+  /** The selection for load, which may look at these keys but not resolve them. */
+  static Optional<Selection> plainSelection(Section source) {
+    List<Value> keys =
+        Stream.of("database", "collection").flatMap(key -> source.find(key).stream()).toList();
+    return keys.isEmpty() || keys.stream().anyMatch(Value::hasReference)
+        ? Optional.empty()
+        : Optional.of(selection(source));
   }
 
   private static Selection selection(Section source) {

@@ -1,5 +1,6 @@
 package io.millrace.runtime.config;
 
+import io.millrace.schemas.names.Namespace;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param uri a whole connection string, with the credentials and options
  * @param hosts the servers' addresses, for messages
+ * @param histories the collections that a route keeps every change of
  * @param snapshotFilters the body of each {@code $match} stage, as Extended JSON
  * @param batchSize documents per cursor batch in a scan
  * @param pollBatchSize events per cursor batch in the stream
@@ -24,6 +26,7 @@ public record SourceSettings(
     Startup startup,
     long startupTimestampMillis,
     boolean fullChangelog,
+    List<NamePattern> histories,
     List<String> snapshotFilters,
     int chunkSizeMb,
     int chunkSamples,
@@ -34,6 +37,11 @@ public record SourceSettings(
     @Nullable String acceptedCluster,
     List<String> acceptedUnmasked)
     implements Serializable {
+
+  /** Whether each change of a collection has to come with its own images. */
+  public boolean demandsImages(Namespace collection) {
+    return fullChangelog || histories.stream().anyMatch(it -> it.matches(collection.toString()));
+  }
 
   /** Where a capture job with no saved state begins. */
   public enum Startup {

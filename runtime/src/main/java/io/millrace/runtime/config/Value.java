@@ -52,7 +52,9 @@ record Value(PipelineSource source, Map<String, String> env, String path, int li
   }
 
   boolean hasReference() {
-    return node instanceof ScalarNode scalar && scalar.getValue().contains("${");
+    return node instanceof SequenceNode
+        ? items().stream().anyMatch(Value::hasReference)
+        : node instanceof ScalarNode scalar && scalar.getValue().contains("${");
   }
 
   boolean flag() {

@@ -12,16 +12,19 @@ import io.millrace.runtime.kafka.TopicNames;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Timer;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.Json;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -41,15 +44,26 @@ public final class ControlTopic implements AutoCloseable {
   /** Kafka cannot be restored in less time, so a view that is newer need not look for that. */
   private static final Duration FRESH = Duration.ofSeconds(2);
 
-  /** Small segments, since only closed ones are compacted and every reader reads it all. */
+  /**
+   * Every reader reads it all. So segments are small, since only closed ones are compacted, and the
+   * markers of transactions go soon.
+   */
   private static final Map<String, String> CONFIG =
       Map.of(
-          "cleanup.policy", "compact",
-          "segment.bytes", Integer.toString(4 << 20),
-          "segment.ms", "600000",
-          "min.cleanable.dirty.ratio", "0.1",
-          "min.compaction.lag.ms", "0",
-          "max.message.bytes", Integer.toString(4 << 20));
+          "cleanup.policy",
+          "compact",
+          "segment.bytes",
+          Integer.toString(4 << 20),
+          "segment.ms",
+          "600000",
+          "min.cleanable.dirty.ratio",
+          "0.1",
+          "min.compaction.lag.ms",
+          "0",
+          "delete.retention.ms",
+          "600000",
+          "max.message.bytes",
+          Integer.toString(4 << 20));
 
   private final Pipeline pipeline;
   private final Retrier retrier;
@@ -57,13 +71,29 @@ public final class ControlTopic implements AutoCloseable {
   private final TopicPartition partition;
   private final Brokers brokers;
   private final Object producerLock = new Object();
-  private volatile ConcurrentSkipListMap<String, byte[]> values = new ConcurrentSkipListMap<>();
+  private volatile ConcurrentSkipListMap<String, Stored> values = new ConcurrentSkipListMap<>();
   private volatile @Nullable Uuid topicId;
   private @Nullable Consumer<byte[], byte[]> consumer;
   private volatile @Nullable Producer<byte[], byte[]> producer;
   private @Nullable LastRecord last;
   private long readAtNanos;
   private volatile boolean wentBack;
+
+  /** An entry's JSON, until it is first asked for. */
+  private static final class Stored {
+    private Object value;
+
+    Stored(byte[] json) {
+      value = json;
+    }
+
+    synchronized <T> T as(Entries<T> entries) {
+      if (value instanceof byte[] json) {
+        value = Json.read(new String(json, UTF_8), entries.type());
+      }
+      return entries.type().cast(value);
+    }
+  }
 
   private ControlTopic(Pipeline pipeline, Retrier retrier, String isolation) {
     this.pipeline = pipeline;
@@ -102,9 +132,13 @@ public final class ControlTopic implements AutoCloseable {
     return new TopicCatalog(pipeline.name(), this);
   }
 
+  /** Makes and configures this pipeline's topics. */
+  public TopicAdmin topicAdmin(Admin admin) {
+    return new TopicAdmin(admin, pipeline);
+  }
+
   public void create() {
-    brokers.call(
-        admin -> TopicAdmin.ensure(admin, List.of(partition.topic()), 1, CONFIG, topic -> true));
+    brokers.call(admin -> topicAdmin(admin).require(partition.topic(), CONFIG, true));
     refresh();
   }
 
@@ -125,7 +159,7 @@ public final class ControlTopic implements AutoCloseable {
   }
 
   public <T> Optional<T> get(Entries<T> entries, Object name) {
-    return Optional.ofNullable(values.get(entries.key(name))).map(json -> parse(entries, json));
+    return Optional.ofNullable(values.get(entries.key(name))).map(it -> it.as(entries));
   }
 
   /** Every entry of a sort, by name. */
@@ -139,8 +173,20 @@ public final class ControlTopic implements AutoCloseable {
     Map<String, T> found = new TreeMap<>();
     values
         .subMap(prefix, prefix + Character.MAX_VALUE)
-        .forEach((key, json) -> found.put(key.substring(prefix.length()), parse(entries, json)));
+        .forEach((key, it) -> found.put(key.substring(prefix.length()), it.as(entries)));
     return found;
+  }
+
+  /** Every entry of a sort, which costs less without the names. */
+  public <T> Stream<T> values(Entries<T> entries) {
+    String prefix = entries.key("");
+    return values.subMap(prefix, prefix + Character.MAX_VALUE).values().stream()
+        .map(it -> it.as(entries));
+  }
+
+  /** The key of each entry, of whatever sort. */
+  public Set<String> keys() {
+    return Set.copyOf(values.keySet());
   }
 
   public <T> void put(Entries<T> entries, Object name, T value) {
@@ -149,39 +195,49 @@ public final class ControlTopic implements AutoCloseable {
 
   /** Returns once Kafka has the entries, and this view shows them. */
   public <T> void putAll(Entries<T> entries, Map<?, T> byName) {
-    if (byName.isEmpty()) {
-      return;
-    }
-    retrier.run(
-        KafkaClients.SERVER,
-        () -> {
-          List<Future<RecordMetadata>> sent = new ArrayList<>();
-          byName.forEach((name, value) -> sent.add(producer().send(record(entries, name, value))));
-          for (Future<RecordMetadata> future : sent) {
-            future.get();
-          }
-        });
-    refresh();
+    write(
+        byName.entrySet().stream().map(it -> record(entries, it.getKey(), it.getValue())).toList());
   }
 
-  /** Sends an entry once. It does not make the topic, as a broker might for any producer. */
-  public <T> void offer(Entries<T> entries, Object name, T value)
-      throws ExecutionException, InterruptedException {
-    if (!brokers
-        .callOnce(admin -> KafkaClients.describe(admin, List.of(partition.topic())))
-        .isEmpty()) {
-      producer().send(record(entries, name, value)).get();
+  /** Returns once the entries of these {@linkplain Entries#key keys} have gone. */
+  public void remove(Collection<String> keys) {
+    write(keys.stream().map(key -> record(key, null)).toList());
+  }
+
+  private void write(List<ProducerRecord<byte[], byte[]>> records) {
+    if (!records.isEmpty()) {
+      retrier.run(KafkaClients.SERVER, () -> send(records));
+      refresh();
     }
+  }
+
+  private void send(List<ProducerRecord<byte[], byte[]>> records)
+      throws ExecutionException, InterruptedException {
+    for (Future<RecordMetadata> sent : records.stream().map(producer()::send).toList()) {
+      sent.get();
+    }
+  }
+
+  /** Sends entries once, unless there is no topic, which a broker might make for any producer. */
+  public boolean offer(List<ProducerRecord<byte[], byte[]>> records)
+      throws ExecutionException, InterruptedException {
+    boolean exists =
+        !brokers
+            .callOnce(admin -> KafkaClients.describe(admin, List.of(partition.topic())))
+            .isEmpty();
+    if (exists) {
+      send(records);
+    }
+    return exists;
   }
 
   /** An entry as a record, for a producer that writes it in its own transaction. */
   public <T> ProducerRecord<byte[], byte[]> record(Entries<T> entries, Object name, T value) {
-    return new ProducerRecord<>(
-        partition.topic(), 0, entries.key(name).getBytes(UTF_8), Json.write(value).getBytes(UTF_8));
+    return record(entries.key(name), Json.write(value).getBytes(UTF_8));
   }
 
-  private static <T> T parse(Entries<T> entries, byte[] json) {
-    return Json.read(new String(json, UTF_8), entries.type());
+  private ProducerRecord<byte[], byte[]> record(String key, byte @Nullable [] json) {
+    return new ProducerRecord<>(partition.topic(), 0, key.getBytes(UTF_8), json);
   }
 
   private Producer<byte[], byte[]> producer() {
@@ -216,9 +272,9 @@ public final class ControlTopic implements AutoCloseable {
     try {
       if (!topic.topicId().equals(topicId) || !readOn(values, end)) {
         forget();
-        var read = new ConcurrentSkipListMap<String, byte[]>();
+        var read = new ConcurrentSkipListMap<String, Stored>();
         if (!readOn(read, end)) {
-          throw new IllegalStateException(partition.topic() + " has gone back while it was read");
+          throw new UnavailableException(partition.topic() + " has gone back while it was read");
         }
         values = read;
         topicId = topic.topicId();
@@ -253,7 +309,7 @@ public final class ControlTopic implements AutoCloseable {
   }
 
   /** Returns false if the topic no longer has the last record that was read. */
-  private boolean readOn(Map<String, byte[]> into, long end) {
+  private boolean readOn(Map<String, Stored> into, long end) {
     boolean fresh = consumer != null && System.nanoTime() - readAtNanos < FRESH.toNanos();
     Consumer<byte[], byte[]> from = consumer();
     LastRecord expected = null;
@@ -262,12 +318,14 @@ public final class ControlTopic implements AutoCloseable {
       from.seek(partition, expected.offset());
     }
     Timer silence = Timer.start(READ_TIMEOUT);
-    while (from.position(partition, READ_TIMEOUT) < end) {
-      if (silence.isExpired()) {
-        throw new IllegalStateException(partition.topic() + " cannot be read to its end");
+    for (long before = -1, at; (at = from.position(partition, READ_TIMEOUT)) < end; before = at) {
+      // The markers of transactions are progress too, though they give no record.
+      if (at > before) {
+        silence.reset();
+      } else if (silence.isExpired()) {
+        throw new UnavailableException(partition.topic() + " cannot be read to its end");
       }
       for (ConsumerRecord<byte[], byte[]> record : from.poll(Duration.ofMillis(20))) {
-        silence.reset();
         LastRecord next = LastRecord.of(record);
         if (expected == null
             ? last != null && next.offset() <= last.offset()
@@ -277,7 +335,9 @@ public final class ControlTopic implements AutoCloseable {
         expected = null;
         last = next;
         if (record.key() != null) {
-          into.compute(new String(record.key(), UTF_8), (key, old) -> record.value());
+          into.compute(
+              new String(record.key(), UTF_8),
+              (key, old) -> record.value() == null ? null : new Stored(record.value()));
         }
       }
     }

@@ -1,5 +1,6 @@
 package io.millrace.runtime.control;
 
+import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.kafka.TopicEntry;
 
 /**
@@ -31,6 +32,19 @@ public record Entries<T>(String prefix, Class<T> type) {
   /** By job, part and subtask. */
   public static final Entries<Report> REPORTS = new Entries<>("report", Report.class);
 
+  /** By job: the collections that it last selected. */
+  public static final Entries<Selection.Stored> SELECTIONS =
+      new Entries<>("selection", Selection.Stored.class);
+
+  /** By collection: why capture leaves its changes out for now. A resync follows. */
+  public static final Entries<Hold> HOLDS = new Entries<>("hold", Hold.class);
+
+  /** By collection: when {@code millrace remove} deleted its topic. */
+  public static final Entries<Long> REMOVALS = new Entries<>("removed", Long.class);
+
+  /** By table: when load last rid it of deleted documents. */
+  public static final Entries<Long> PURGES = new Entries<>("purge", Long.class);
+
   /** By job: why it last failed. */
   public static final Entries<Failure> FAILURES = new Entries<>("failure", Failure.class);
 
@@ -41,6 +55,9 @@ public record Entries<T>(String prefix, Class<T> type) {
    * By collection: when load last found that a table had gone so far back that it needs a sweep.
    */
   public static final Entries<Long> REWINDS = new Entries<>("rewind", Long.class);
+
+  /** What refuses a collection: the registry, or else Kafka. */
+  public record Hold(boolean byRegistry, String reason) {}
 
   /** Why a job failed, and when. */
   public record Failure(long atMillis, String message) {}

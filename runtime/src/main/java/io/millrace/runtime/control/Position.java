@@ -1,6 +1,5 @@
 package io.millrace.runtime.control;
 
-import io.millrace.runtime.config.NamePattern;
 import io.millrace.runtime.config.Selection;
 import java.util.List;
 import java.util.Map;
@@ -47,17 +46,15 @@ public record Position(
         run,
         clusterTime,
         null,
-        selection.databases().stream().map(NamePattern::toString).toList(),
-        selection.collections().stream().map(NamePattern::toString).toList(),
+        selection.stored().databases(),
+        selection.stored().collections(),
         resyncs,
         emitted,
         lastEvent);
   }
 
   public Selection selection() {
-    return new Selection(
-        databases.stream().map(NamePattern::new).toList(),
-        collections.stream().map(NamePattern::new).toList());
+    return new Selection.Stored(databases, collections).selection();
   }
 
   public boolean hasStreamed() {

@@ -2,6 +2,7 @@ package io.millrace.runtime.control;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,14 +10,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param parallelism how many subtasks of this part there should be
  * @param problem why it is not making progress
- * @param collections by name; {@link #JOB} holds what is not about one collection
+ * @param collections by name; {@link #JOB} holds what is not about one collection. The others are
+ *     entries of their own, which {@link Reports} adds.
+ * @param start new each time that the part starts; absent in format 1
  */
 public record Report(
     long atMillis,
     int parallelism,
     boolean stopped,
     @Nullable String problem,
-    Map<String, Section> collections) {
+    Map<String, Section> collections,
+    @Nullable String start) {
 
   public static final String JOB = "";
 
@@ -35,7 +39,11 @@ public record Report(
       Map<String, Long> figures,
       Map<String, Long> misfits,
       Map<String, String> errors,
-      @Nullable Map<String, List<String>> warnings) {}
+      @Nullable Map<String, List<String>> warnings) {
+    public boolean hasSameMessagesAs(Section other) {
+      return errors.equals(other.errors) && Objects.equals(warnings, other.warnings);
+    }
+  }
 
   public boolean liveAt(long nowMillis) {
     return !stopped && nowMillis - atMillis < STALE_MILLIS;

@@ -2,6 +2,7 @@ package io.millrace.runtime.control;
 
 import static java.util.stream.Collectors.toSet;
 
+import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.Offsets;
@@ -14,6 +15,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -38,12 +40,45 @@ public final class TopicCatalog {
 
   public Map<Namespace, TopicEntry> all() {
     Map<Namespace, TopicEntry> topics = new TreeMap<>();
-    control.all(Entries.TOPICS).values().forEach(topic -> topics.put(topic.namespace(), topic));
+    control.values(Entries.TOPICS).forEach(topic -> topics.put(topic.namespace(), topic));
     return topics;
   }
 
   public List<TopicEntry> selected(Selection selection) {
-    return all().values().stream().filter(topic -> selection.includes(topic.namespace())).toList();
+    return control
+        .values(Entries.TOPICS)
+        .filter(topic -> selection.includes(topic.namespace()))
+        .toList();
+  }
+
+  /** Those that capture writes to: the selected, unless Kafka refuses them. */
+  public List<TopicEntry> writable(Selection selection) {
+    return selected(selection).stream().filter(topic -> !isRefused(topic.namespace())).toList();
+  }
+
+  /** Whether a collection is held because Kafka will not make or change its topic. */
+  public boolean isRefused(Namespace collection) {
+    return control.get(Entries.HOLDS, collection).filter(it -> !it.byRegistry()).isPresent();
+  }
+
+  /** Ends the holds of these collections, and asks for what they have missed. */
+  public void release(Collection<Namespace> collections) {
+    requestResyncs(collections);
+    control.remove(collections.stream().map(Entries.HOLDS::key).toList());
+  }
+
+  /** What a job last selected; everything if it has not said. */
+  public Selection selectionOf(Pipeline.Side job) {
+    return control
+        .get(Entries.SELECTIONS, job.label())
+        .map(Selection.Stored::selection)
+        .orElse(Selection.ALL);
+  }
+
+  /** What load feeds: what its own file selects, or else what capture does. */
+  public Selection fedBy(Pipeline load) {
+    return Objects.requireNonNullElseGet(
+        load.selection(), () -> selectionOf(Pipeline.Side.CAPTURE));
   }
 
   /** The collections whose topics hold records, but are not on the control topic. */
@@ -74,7 +109,8 @@ public final class TopicCatalog {
 
   /** Whether the topic has held its whole collection in this generation. */
   public boolean isWhole(TopicEntry topic) {
-    return hasGeneration(Entries.WHOLE, topic);
+    return hasGeneration(Entries.WHOLE, topic)
+        && control.get(Entries.HOLDS, topic.namespace()).isEmpty();
   }
 
   /** Whether the topic's generation began without the documents that its collection had. */

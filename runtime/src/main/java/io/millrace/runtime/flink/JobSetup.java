@@ -39,6 +39,10 @@ public record JobSetup(Pipeline pipeline, Pipeline.Side side) {
     Configuration config = new Configuration();
     config.set(CoreOptions.DEFAULT_PARALLELISM, pipeline.job().parallelism());
     config.set(CheckpointingOptions.CHECKPOINTING_INTERVAL, pipeline.job().checkpointInterval());
+    // A cluster's own pause would keep an idle position, and a resync's next phase, waiting.
+    config.set(CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS, Duration.ZERO);
+    // Flink keeps each checkpoint's timer for this long, even once the checkpoint is complete.
+    config.set(CheckpointingOptions.CHECKPOINTING_TIMEOUT, Duration.ofMinutes(10));
     config.set(
         CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
         ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);

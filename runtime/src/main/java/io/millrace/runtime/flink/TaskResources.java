@@ -2,7 +2,6 @@ package io.millrace.runtime.flink;
 
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
-import io.millrace.runtime.control.Report;
 import io.millrace.runtime.metrics.Metric;
 import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.runtime.retry.Failures;
@@ -35,7 +34,7 @@ public record TaskResources(
 
   /** Shows a part as stuck until its resources are open. */
   public static void showAsStuck(MetricGroup metrics) {
-    gauges(metrics).register(Report.JOB, Metric.STUCK.key(), () -> 1);
+    gauges(metrics).register(StatusReporter.Scope.JOB, Metric.STUCK.key(), () -> 1);
   }
 
   /** Reports a failure, and gives it the form that tells Flink whether a restart can help. */
@@ -61,9 +60,11 @@ public record TaskResources(
 
   private static StatusReporter.GaugeRegistry gauges(MetricGroup metrics) {
     MetricGroup ours = metrics.addGroup("millrace");
-    return (collection, metric, value) -> {
+    return (scope, metric, value) -> {
       MetricGroup group =
-          collection.equals(Report.JOB) ? ours : ours.addGroup("collection", collection);
+          scope.equals(StatusReporter.Scope.JOB)
+              ? ours
+              : ours.addGroup(scope.label(), scope.name());
       Gauges.show(group, group, metric, value::getAsLong);
     };
   }

@@ -31,6 +31,22 @@ public final class Offsets {
     return list(admin, partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED);
   }
 
+  /** Those of the partitions that have had no record, nor a transaction's marker, since a time. */
+  public static List<TopicPartition> silentSince(
+      Admin admin, Collection<TopicPartition> partitions, long millis)
+      throws ExecutionException, InterruptedException {
+    return list(
+            admin,
+            partitions,
+            OffsetSpec.forTimestamp(Math.max(0, millis)),
+            IsolationLevel.READ_UNCOMMITTED)
+        .entrySet()
+        .stream()
+        .filter(it -> it.getValue() < 0)
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
   /** Those of the partitions that exist. Asking for the offset of any other takes a time-out. */
   public static List<TopicPartition> existing(Admin admin, Collection<TopicPartition> partitions)
       throws ExecutionException, InterruptedException {

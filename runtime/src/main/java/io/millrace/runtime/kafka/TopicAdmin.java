@@ -1,14 +1,19 @@
 package io.millrace.runtime.kafka;
 
+import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.Threads;
+import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.MillraceException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutionException;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
@@ -20,60 +25,73 @@ import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.InvalidReplicationFactorException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Creates topics, replicated as far as the cluster allows. */
-public final class TopicAdmin {
+/** Creates and configures a pipeline's topics. Each call is one attempt, and is safe to repeat. */
+public record TopicAdmin(Admin admin, Pipeline pipeline) {
   private static final Logger LOG = LoggerFactory.getLogger(TopicAdmin.class);
-  private static final int MAX_REPLICAS = 3;
 
-  private TopicAdmin() {}
+  /** KRaft takes 10,000 records in a request: one for each topic, partition and setting. */
+  private static final int RECORDS_PER_REQUEST = 2000;
 
-  public static short replicas(int brokers) {
-    return (short) Math.min(MAX_REPLICAS, brokers);
+  private static final int SETTINGS_PER_REQUEST = 500;
+
+  /** The topics that are ready, and why Kafka refuses each of the others. */
+  public record Outcome(Map<String, TopicDescription> ready, Map<String, String> refused) {}
+
+  /** Makes a topic of one partition that the job cannot do without. */
+  public TopicDescription require(String topic, Map<String, String> config, boolean ours)
+      throws ExecutionException, InterruptedException {
+    Outcome outcome = ensure(List.of(topic), 1, config, unused -> ours);
+    return Optional.ofNullable(outcome.ready.get(topic))
+        .orElseThrow(() -> new MillraceException(String.valueOf(outcome.refused.get(topic))));
   }
 
   /**
-   * Creates those that are missing, and returns them all. It is safe to repeat.
+   * Creates those that are missing, and changes what has to be changed of the others.
    *
    * @param ours as for {@link TopicSettings#changes}
    */
-  public static Map<String, TopicDescription> ensure(
-      Admin admin,
-      Collection<String> topics,
-      int partitions,
-      Map<String, String> config,
-      Predicate<String> ours)
+  public Outcome ensure(
+      Collection<String> topics, int partitions, Map<String, String> config, Predicate<String> ours)
       throws ExecutionException, InterruptedException {
     Map<String, TopicDescription> found = KafkaClients.describe(admin, topics);
+    Map<String, String> refused = new HashMap<>();
+    configure(found.keySet(), config, ours, refused);
     List<String> missing = topics.stream().filter(topic -> !found.containsKey(topic)).toList();
-    try {
-      configure(admin, found.keySet(), config, ours);
-      if (!missing.isEmpty()) {
-        configure(admin, create(admin, missing, partitions, config), config, topic -> true);
-      }
-    } catch (ExecutionException e) {
-      if (isRefusal(e)) {
-        throw new MillraceException(
-            "Kafka refuses to set up the topic %s: %s Check kafka.topic.properties, pipeline.name"
-                    .formatted(topics.iterator().next(), Failures.describe(e))
-                + " and this user's rights.");
-      }
-      throw e;
+    short replicas = missing.isEmpty() ? 0 : Replicas.of(admin, pipeline);
+    int step = Math.max(1, RECORDS_PER_REQUEST / (1 + partitions + config.size()));
+    for (int from = 0; from < missing.size(); from += step) {
+      List<String> some = missing.subList(from, Math.min(missing.size(), from + step));
+      List<String> others =
+          create(
+              some.stream()
+                  .map(name -> new NewTopic(name, partitions, replicas).configs(config))
+                  .toList(),
+              refused);
+      found.putAll(awaitBrokers(some.stream().filter(it -> !refused.containsKey(it)).toList()));
+      configure(others, config, topic -> true, refused);
     }
-    // Brokers learn of a new topic a moment after the controller has made it.
-    for (int attempt = 0; found.size() < topics.size(); attempt++) {
-      if (attempt == 200) {
-        throw new IllegalStateException("a new topic has not reached the brokers");
-      }
+    found.keySet().removeAll(refused.keySet());
+    return new Outcome(found, refused);
+  }
+
+  /** Brokers learn of a new topic a moment after the controller has made it. */
+  private Map<String, TopicDescription> awaitBrokers(List<String> topics)
+      throws ExecutionException, InterruptedException {
+    for (int attempt = 0; attempt < 200; attempt++) {
       Threads.sleep(25);
-      found.putAll(KafkaClients.describe(admin, missing));
+      Map<String, TopicDescription> found = KafkaClients.describe(admin, topics);
+      if (found.size() == topics.size()) {
+        return found;
+      }
     }
-    return found;
+    throw new UnavailableException("a new topic has not reached the brokers");
   }
 
   /** Whether Kafka would refuse the same topic or setting again. */
@@ -81,43 +99,65 @@ public final class TopicAdmin {
     Throwable cause = failure.getCause();
     return cause instanceof InvalidConfigurationException
         || cause instanceof InvalidTopicException
+        || cause instanceof InvalidReplicationFactorException
         || cause instanceof PolicyViolationException
         || cause instanceof AuthorizationException;
   }
 
   /** Returns the topics that someone else made in the meantime. */
-  private static List<String> create(
-      Admin admin, List<String> topics, int partitions, Map<String, String> config)
+  private List<String> create(List<NewTopic> topics, Map<String, String> refused)
       throws ExecutionException, InterruptedException {
-    short replicas = replicas(admin.describeCluster().nodes().get().size());
-    List<NewTopic> wanted =
-        topics.stream()
-            .map(name -> new NewTopic(name, partitions, replicas).configs(config))
-            .toList();
     List<String> existing = new ArrayList<>();
-    for (var result : admin.createTopics(wanted).values().entrySet()) {
+    for (var result : admin.createTopics(topics).values().entrySet()) {
       try {
         result.getValue().get();
       } catch (ExecutionException e) {
-        if (!(e.getCause() instanceof TopicExistsException)) {
-          throw e;
+        if (e.getCause() instanceof TopicExistsException) {
+          existing.add(result.getKey());
+        } else {
+          refused.put(result.getKey(), refusal(result.getKey(), e));
         }
-        existing.add(result.getKey());
       }
     }
     return existing;
   }
 
-  private static void configure(
-      Admin admin, Collection<String> topics, Map<String, String> config, Predicate<String> ours)
+  private void configure(
+      Collection<String> topics,
+      Map<String, String> config,
+      Predicate<String> ours,
+      Map<String, String> refused)
       throws ExecutionException, InterruptedException {
-    for (Map.Entry<String, Config> topic : settings(admin, topics).entrySet()) {
-      var changes = TopicSettings.changes(topic.getValue(), config, ours.test(topic.getKey()));
-      if (!changes.isEmpty()) {
-        alter(admin, topic.getKey(), changes, false);
-        LOG.warn("Changed settings of the topic {}: {}", topic.getKey(), changes);
+    for (var topic :
+        settings(admin, topics, (name, it) -> TopicSettings.changes(it, config, ours.test(name)))
+            .entrySet()) {
+      for (boolean needed : List.of(true, false)) {
+        var changes = topic.getValue().stream().filter(it -> it.needed() == needed).toList();
+        try {
+          if (!changes.isEmpty()) {
+            alter(admin, topic.getKey(), changes, false);
+            LOG.warn("Changed settings of the topic {}: {}", topic.getKey(), changes);
+          }
+        } catch (ExecutionException e) {
+          String why = refusal(topic.getKey(), e);
+          if (needed) {
+            refused.put(topic.getKey(), why);
+          } else {
+            LOG.warn("{}", why);
+          }
+        }
       }
     }
+  }
+
+  /** Words a refusal, and throws any other failure. */
+  private static String refusal(String topic, ExecutionException failure)
+      throws ExecutionException {
+    if (!isRefusal(failure)) {
+      throw failure;
+    }
+    return "Kafka refuses to set up the topic %s: %s Check kafka.topic.properties, kafka.replication.factor, pipeline.name and this user's rights."
+        .formatted(topic, Failures.describe(failure));
   }
 
   /** With {@code validateOnly}, it only fails as the change would. */
@@ -139,15 +179,22 @@ public final class TopicAdmin {
         .get();
   }
 
-  /** The settings of topics that exist, by name. */
-  public static Map<String, Config> settings(Admin admin, Collection<String> topics)
+  /**
+   * What is wanted of each topic's settings. All that thousands of topics have would fill the heap.
+   */
+  public static <T> Map<String, T> settings(
+      Admin admin, Collection<String> topics, BiFunction<String, Config, T> wanted)
       throws ExecutionException, InterruptedException {
-    Map<String, Config> settings = new TreeMap<>();
-    admin
-        .describeConfigs(topics.stream().map(TopicAdmin::resource).toList())
-        .all()
-        .get()
-        .forEach((topic, config) -> settings.put(topic.name(), config));
+    Map<String, T> settings = new TreeMap<>();
+    List<ConfigResource> all = topics.stream().map(TopicAdmin::resource).toList();
+    for (int from = 0; from < all.size(); from += SETTINGS_PER_REQUEST) {
+      admin
+          .describeConfigs(all.subList(from, Math.min(all.size(), from + SETTINGS_PER_REQUEST)))
+          .all()
+          .get()
+          .forEach(
+              (topic, config) -> settings.put(topic.name(), wanted.apply(topic.name(), config)));
+    }
     return settings;
   }
 

@@ -32,6 +32,11 @@ public final class TopicNames {
     return "millrace-" + pipeline + "-" + subtask;
   }
 
+  /** Of the transactions that close idle segments. */
+  public static String rollerId(String pipeline) {
+    return "millrace-" + pipeline + "-roll";
+  }
+
   /** Matches the topics of collections, and neither the control topic nor the dead letters. */
   public static Pattern collections(String pipeline) {
     return Pattern.compile(Pattern.quote(pipeline) + "\\.[^.]+\\.[^.]+");

@@ -2,6 +2,7 @@ package io.millrace.runtime.kafka;
 
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.Timer;
+import io.millrace.runtime.retry.UnavailableException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -88,7 +89,7 @@ public final class TopicScan implements AutoCloseable {
             }
           }
           extend();
-          throw new IllegalStateException(topic.topic() + " has a transaction open, or is offline");
+          throw new UnavailableException(topic.topic() + " has a transaction open, or is offline");
         });
   }
 

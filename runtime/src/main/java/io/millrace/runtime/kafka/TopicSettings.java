@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
@@ -14,9 +15,10 @@ import org.jspecify.annotations.Nullable;
 public final class TopicSettings {
   private static final String POLICY = "cleanup.policy";
   private static final String SIZE = "max.message.bytes";
+  private static final Set<String> BOUNDS = Set.of(Erasure.SETTING, "delete.retention.ms");
 
-  /** One setting that is to change. */
-  public record Change(String name, String from, String to) {
+  /** One setting that is to change. Without one that is {@code needed}, documents would be lost. */
+  public record Change(String name, String from, String to, boolean needed) {
     @Override
     public String toString() {
       return "%s from %s to %s".formatted(name, from, to);
@@ -26,7 +28,9 @@ public final class TopicSettings {
   private TopicSettings() {}
 
   /**
-   * The policy is needed so that no live document is discarded, and the size so that each fits.
+   * The policy is needed so that no live document is discarded, and the size so that each fits. A
+   * deadline for compaction is set unless the topic has one, as is the time that the control topic
+   * keeps markers.
    *
    * @param wanted the settings of a new topic
    * @param ours whether Millrace has had a topic of this name. If that now has no settings, then a
@@ -46,11 +50,24 @@ public final class TopicSettings {
                   name.equals(POLICY)
                       || (name.equals(SIZE)
                           && number(actual, SIZE).orElse(0L) < parse(to).orElse(0L));
-              if ((needed || madeByABroker) && !from.equals(to)) {
-                changes.add(new Change(name, from, to));
+              boolean lacking =
+                  ours
+                      && BOUNDS.contains(name)
+                      && !isOwn(actual, name)
+                      && number(actual, name).orElse(0L) > parse(to).orElse(Long.MAX_VALUE)
+                      && (!name.equals(Erasure.SETTING)
+                          || number(actual, "min.compaction.lag.ms").orElse(0L)
+                              <= parse(to).orElse(0L));
+              if ((needed || madeByABroker || lacking) && !from.equals(to)) {
+                changes.add(new Change(name, from, to, needed || madeByABroker));
               }
             });
     return changes;
+  }
+
+  private static boolean isOwn(Config config, String name) {
+    return config.get(name) != null
+        && config.get(name).source() == ConfigEntry.ConfigSource.DYNAMIC_TOPIC_CONFIG;
   }
 
   public static Optional<String> text(Config config, String name) {

@@ -23,6 +23,8 @@ public enum Metric {
   INSERT_TIME("insertTimeMillis"),
   DEAD_LETTERS("numDeadLetters"),
   LOAD_LAG("loadLagMillis"),
+  /** Of a table or a collection that cannot go on, while the others do. */
+  HELD("isHeld"),
   STUCK("isStuck");
 
   private final String key;

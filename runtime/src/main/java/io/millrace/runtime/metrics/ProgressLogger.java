@@ -2,8 +2,8 @@ package io.millrace.runtime.metrics;
 
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
-import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.Report;
+import io.millrace.runtime.control.Reports;
 import io.millrace.runtime.retry.Timer;
 import java.time.Clock;
 import java.time.Duration;
@@ -36,7 +36,7 @@ public final class ProgressLogger {
     }
     String line =
         line(
-            control.all(Entries.REPORTS).values().stream()
+            Reports.of(control, job.label()).values().stream()
                 .filter(report -> report.atMillis() > sinceMillis)
                 .flatMap(report -> report.collections().values().stream())
                 .toList());

@@ -4,15 +4,20 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.Report;
+import io.millrace.runtime.control.Reports;
 import io.millrace.runtime.retry.BackgroundLoop;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.Retrier;
 import java.time.Clock;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,6 +28,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,12 +52,27 @@ public final class StatusReporter implements AutoCloseable {
     }
   }
 
-  /** Shows a metric outside. The collection is {@link Report#JOB} for the whole job's. */
-  public interface GaugeRegistry {
-    GaugeRegistry NONE = (collection, metric, value) -> {};
+  /** What a metric is of, as a label and its value. */
+  public record Scope(String label, String name) {
+    public static final Scope JOB = collection(Report.JOB);
 
-    void register(String collection, String metric, LongSupplier value);
+    public static Scope collection(Object name) {
+      return new Scope("collection", name.toString());
+    }
+
+    public static Scope table(Object name) {
+      return new Scope("table", name.toString());
+    }
   }
+
+  /** Shows a metric outside. */
+  public interface GaugeRegistry {
+    GaugeRegistry NONE = (scope, metric, value) -> {};
+
+    void register(Scope scope, String metric, LongSupplier value);
+  }
+
+  private record Held(List<String> collections, String why) {}
 
   private final ControlTopic control;
   private final Retrier retrier;
@@ -60,6 +81,9 @@ public final class StatusReporter implements AutoCloseable {
   private final Clock clock;
   private final Map<String, CollectionMetrics> collections = new ConcurrentHashMap<>();
   private final List<Supplier<Optional<String>>> otherProblems = new CopyOnWriteArrayList<>();
+  private final Map<Scope, Held> held = new ConcurrentHashMap<>();
+  private final String start = UUID.randomUUID().toString().substring(0, 8);
+  private final SentSections sent = new SentSections();
   private volatile Optional<BackgroundLoop> publisher = Optional.empty();
 
   public StatusReporter(
@@ -79,7 +103,7 @@ public final class StatusReporter implements AutoCloseable {
             new BackgroundLoop(
                 "report",
                 PERIOD_MILLIS,
-                () -> offer(Entries.REPORTS, part.name(), report(false)),
+                this::publish,
                 failure -> LOG.error("Reporting has stopped", failure)));
   }
 
@@ -90,6 +114,28 @@ public final class StatusReporter implements AutoCloseable {
 
   public CollectionMetrics of(Object collection) {
     return collections.computeIfAbsent(collection.toString(), CollectionMetrics::new);
+  }
+
+  /** Shows a table or a collection as held, with the cause and the fix, until it is released. */
+  public void hold(Scope scope, Collection<?> affected, String why) {
+    Held now = new Held(affected.stream().map(Object::toString).toList(), why);
+    if (held.put(scope, now) == null) {
+      registry.register(scope, Metric.HELD.key(), () -> held.containsKey(scope) ? 1 : 0);
+    }
+    now.collections.forEach(collection -> of(collection).error(scope.toString(), why));
+  }
+
+  public void release(Scope scope) {
+    Held was = held.remove(scope);
+    if (was != null) {
+      was.collections.forEach(collection -> of(collection).clear(scope.toString()));
+      LOG.info("The {} {} goes on", scope.label, scope.name);
+    }
+  }
+
+  /** Releases whatever is held and not among these. */
+  public void releaseAllBut(Set<Scope> kept) {
+    held.keySet().stream().filter(it -> !kept.contains(it)).forEach(this::release);
   }
 
   /** Records why the job is about to fail, so that a restart loop does not look healthy. */
@@ -104,37 +150,64 @@ public final class StatusReporter implements AutoCloseable {
   /** Records a failure, which keeps {@code status} from being healthy for a while. */
   public void failed(String message) {
     offerBriefly(
-        Entries.FAILURES, part.job().label(), new Entries.Failure(clock.millis(), message));
+        control.record(
+            Entries.FAILURES, part.job().label(), new Entries.Failure(clock.millis(), message)));
   }
 
   private Optional<String> problem() {
     return retrier
         .problem()
-        .or(() -> otherProblems.stream().flatMap(it -> it.get().stream()).findFirst());
+        .or(() -> otherProblems.stream().flatMap(it -> it.get().stream()).findFirst())
+        .or(() -> held.values().stream().map(Held::why).findFirst());
   }
 
-  private Report report(boolean stopped) {
+  private void publish() {
     Map<String, Report.Section> sections = new HashMap<>();
-    long now = clock.millis();
     collections.forEach((name, metrics) -> sections.put(name, metrics.section()));
-    return new Report(now, part.parallelism(), stopped, problem().orElse(null), sections);
+    sections.remove(Report.JOB);
+    Map<String, Report.Section> due = sent.due(sections);
+    List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
+    due.forEach(
+        (name, section) ->
+            records.add(
+                control.record(
+                    Reports.SECTIONS,
+                    part.name() + "/" + name,
+                    new Reports.OfCollection(start, section))));
+    records.add(report(false));
+    if (offer(records)) {
+      sent.wereSent(due);
+    }
   }
 
-  private <T> void offer(Entries<T> entries, String name, T value) {
+  private ProducerRecord<byte[], byte[]> report(boolean stopped) {
+    return control.record(
+        Entries.REPORTS,
+        part.name(),
+        new Report(
+            clock.millis(),
+            part.parallelism(),
+            stopped,
+            problem().orElse(null),
+            Map.of(Report.JOB, of(Report.JOB).section()),
+            start));
+  }
+
+  private boolean offer(List<ProducerRecord<byte[], byte[]>> records) {
     try {
-      control.offer(entries, name, value);
+      return control.offer(records);
     } catch (ExecutionException | KafkaException | IllegalStateException e) {
       // Silence is the signal: status shows a part that does not report as not running.
       LOG.debug("A report was not sent", e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
+    return false;
   }
 
-  private <T> void offerBriefly(Entries<T> entries, String name, T value) {
+  private void offerBriefly(ProducerRecord<byte[], byte[]> record) {
     try {
-      CompletableFuture.runAsync(
-              () -> offer(entries, name, value), task -> new Thread(task).start())
+      CompletableFuture.runAsync(() -> offer(List.of(record)), task -> new Thread(task).start())
           .get(1, TimeUnit.SECONDS);
     } catch (ExecutionException | TimeoutException e) {
       LOG.debug("A last report was not sent", e);
@@ -153,7 +226,7 @@ public final class StatusReporter implements AutoCloseable {
   public void close() {
     if (publisher.isPresent()) {
       stopSilently();
-      offerBriefly(Entries.REPORTS, part.name(), report(true));
+      offerBriefly(report(true));
     }
   }
 
@@ -182,8 +255,16 @@ public final class StatusReporter implements AutoCloseable {
     }
 
     public void gauge(Metric metric, LongSupplier value) {
-      if (gauges.putIfAbsent(metric, value) == null) {
-        registry.register(collection, metric.key(), value);
+      gauge(metric, value, () -> Long.MIN_VALUE);
+    }
+
+    /** For a metric that is at least one of the whole job's, which a report has only once. */
+    public void gauge(Metric metric, LongSupplier own, LongSupplier least) {
+      if (gauges.putIfAbsent(metric, own) == null) {
+        registry.register(
+            Scope.collection(collection),
+            metric.key(),
+            () -> Math.max(own.getAsLong(), least.getAsLong()));
       }
     }
 

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.runtime.config.KafkaSettings;
 import io.millrace.runtime.control.SchemaCopy;
+import io.millrace.runtime.retry.LoginRefusedException;
 import io.millrace.schemas.Json;
-import io.millrace.schemas.MillraceException;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -16,8 +16,10 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * Apicurio Registry's own API. A subject is an artifact of the default group and an id is a content
@@ -31,6 +33,7 @@ public final class Registry {
   private static final Duration TIMEOUT = Duration.ofSeconds(20);
   private static final int NOT_FOUND = 404;
   private static final int CONFLICT = 409;
+  private static final Set<Integer> REFUSED = Set.of(400, CONFLICT, 413, 422);
 
   /** Shared, and made on first use: a client owns a thread and cannot be closed on Java 17. */
   private static final class Http {
@@ -84,6 +87,11 @@ public final class Registry {
             : post(ARTIFACTS + "/" + subject + "/versions", body);
     // A loser's schema may also break the rule against the winner's, so look before giving up.
     if (response.statusCode() >= 300 && find(subject, version).isEmpty()) {
+      if (REFUSED.contains(response.statusCode())) {
+        throw new SchemaRefusedException(
+            "The schema registry refuses version %d of %s (HTTP %d). Check the rules of that subject, and the registry's limits."
+                .formatted(version, subject, response.statusCode()));
+      }
       throw failure(response);
     }
   }
@@ -116,6 +124,17 @@ public final class Registry {
     }
   }
 
+  /** Deletes a subject for good. Apicurio's own API does that only if it has been allowed to. */
+  public void delete(String subject) throws IOException, InterruptedException {
+    for (String query : List.of("", "?permanent=true")) {
+      HttpResponse<String> response =
+          send(request("/apis/ccompat/v7", "/subjects/" + subject + query).DELETE());
+      if (response.statusCode() >= 300 && response.statusCode() != NOT_FOUND) {
+        throw failure(response);
+      }
+    }
+  }
+
   private Optional<String> get(String path) throws IOException, InterruptedException {
     HttpResponse<String> response = send(request(path));
     if (response.statusCode() >= 300 && response.statusCode() != NOT_FOUND) {
@@ -133,9 +152,12 @@ public final class Registry {
   }
 
   private HttpRequest.Builder request(String path) {
+    return request("/apis/registry/v3", path);
+  }
+
+  private HttpRequest.Builder request(String api, String path) {
     HttpRequest.Builder request =
-        HttpRequest.newBuilder(URI.create(settings.registryUrl() + "/apis/registry/v3" + path))
-            .timeout(TIMEOUT);
+        HttpRequest.newBuilder(URI.create(settings.registryUrl() + api + path)).timeout(TIMEOUT);
     if (settings.registryUsername() != null && settings.registryPassword() != null) {
       String pair = settings.registryUsername() + ":" + settings.registryPassword().reveal();
       request.header(
@@ -149,7 +171,7 @@ public final class Registry {
     HttpResponse<String> response =
         Http.CLIENT.send(request.build(), HttpResponse.BodyHandlers.ofString(UTF_8));
     if (response.statusCode() == 401 || response.statusCode() == 403) {
-      throw new MillraceException(
+      throw new LoginRefusedException(
           "The schema registry at %s refuses %s (HTTP %d). Check kafka.registry.username and"
                   .formatted(
                       settings.registryUrl(), response.uri().getPath(), response.statusCode())

@@ -5,7 +5,9 @@ import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.SchemaCopy;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.retry.Retrier;
-import io.millrace.schemas.MillraceException;
+import io.millrace.runtime.retry.UnavailableException;
+import io.millrace.schemas.Json;
+import io.millrace.schemas.event.DocumentKey;
 import io.millrace.schemas.event.EventSchema;
 import io.millrace.schemas.types.Shape;
 import java.util.ArrayList;
@@ -61,7 +63,7 @@ public final class Subjects {
         () -> {
           Optional<SchemaCopy> copy = find(topic.valueSubject(), id);
           if (copy.isEmpty() && required) {
-            throw new IllegalStateException(
+            throw new UnavailableException(
                 "neither it nor the control topic has the schema %d of %s. Restore the registry, or delete the topic so that capture fills it again"
                     .formatted(id, topic.topic()));
           }
@@ -101,6 +103,12 @@ public final class Subjects {
     }
   }
 
+  /** Whether it is the schema of Millrace's keys. */
+  public static boolean isKey(SchemaCopy copy) {
+    return copy.text().startsWith("{")
+        && Json.tree(copy.text()).equals(Json.tree(DocumentKey.SCHEMA));
+  }
+
   public Shape.Document shapeOf(SchemaCopy copy) {
     return shapes.computeIfAbsent(
         SchemaCopy.name(copy.subject(), copy.id()),
@@ -108,7 +116,7 @@ public final class Subjects {
             EventSchema.shapeOf(copy.text())
                 .orElseThrow(
                     () ->
-                        new MillraceException(
+                        new SchemaRefusedException(
                             "Version %d of the subject %s was not made by Millrace. Delete it from"
                                     .formatted(copy.version(), copy.subject())
                                 + " the registry, or give the pipeline another name.")));

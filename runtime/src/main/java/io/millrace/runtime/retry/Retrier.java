@@ -60,8 +60,7 @@ public final class Retrier implements AutoCloseable {
   }
 
   /**
-   * Repeats a call until it succeeds. A {@link MillraceException} or {@link RestartException} ends
-   * it.
+   * Repeats a call for as long as its {@linkplain FailureKind kind of failure} is one to wait out.
    */
   public <T> T call(String server, Callable<T> call) {
     Thread thread = Thread.currentThread();
@@ -76,16 +75,23 @@ public final class Retrier implements AutoCloseable {
             LOG.info("{} answers again", server);
           }
           return result;
-        } catch (MillraceException | RestartException | CancellationException e) {
-          throw e;
         } catch (Exception e) {
+          FailureKind kind = FailureKind.of(e);
+          if (kind == FailureKind.VERDICT) {
+            throw Failures.unchecked(e);
+          }
           String error = Failures.describe(e);
           if (closed || e instanceof InterruptedException || thread.isInterrupted()) {
             throw new CancellationException("stopped while waiting for " + server);
           }
+          if (kind == FailureKind.DEFECT) {
+            throw Failures.unchecked(e);
+          }
+          if (kind == FailureKind.LOGIN && limitMillis != Long.MAX_VALUE) {
+            throw e instanceof MillraceException worded ? worded : gaveUp(server, e);
+          }
           if (timer.elapsed().toMillis() >= limitMillis) {
-            throw new MillraceException(
-                "Gave up on %s: %s. Run `millrace check`.".formatted(server, error), e);
+            throw gaveUp(server, e);
           }
           waits.put(thread, new Wait(server, timer, error));
           if (pause > 100 && isTurnToLog(server)) {
@@ -98,6 +104,12 @@ public final class Retrier implements AutoCloseable {
     } finally {
       restore(thread, outer);
     }
+  }
+
+  private static MillraceException gaveUp(String server, Exception cause) {
+    return new MillraceException(
+        "Gave up on %s: %s. Run `millrace check`.".formatted(server, Failures.describe(cause)),
+        cause);
   }
 
   private static synchronized boolean isTurnToLog(String server) {

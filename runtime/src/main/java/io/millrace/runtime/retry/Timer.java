@@ -4,6 +4,8 @@ import java.time.Duration;
 
 /** A time-out or a period, which setting the machine's clock does not move. */
 public final class Timer {
+  private static final int THINGS_AT_USUAL_PACE = 500;
+
   private final long lengthNanos;
   private volatile long startNanos;
 
@@ -19,6 +21,11 @@ public final class Timer {
   /** For periodic work whose first turn is now. */
   public static Timer expired(Duration length) {
     return new Timer(length, length);
+  }
+
+  /** A period for polling each of some things, which grows with them so that its cost does not. */
+  public static Duration pace(Duration usual, int things) {
+    return usual.multipliedBy(Math.max(1, things / THINGS_AT_USUAL_PACE));
   }
 
   public boolean isExpired() {

@@ -47,6 +47,8 @@ public final class Cluster implements AutoCloseable {
           "env.java.opts." + process, String.join(" ", Job.JAVA_OPTIONS, LIGHT_JVM, javaOptions));
     }
     settings.put("execution.checkpointing.dir", folder.resolve("checkpoints").toUri().toString());
+    // Under a cluster's own pause, the stream would not begin for this long after the snapshot.
+    settings.put("execution.checkpointing.min-pause", "2min");
     flink = FlinkCluster.start(folder, settings);
   }
 

@@ -14,7 +14,7 @@ import java.time.Duration;
 import java.util.Base64;
 
 /** HTTP and JSON for the tests. A failure is an {@link AssertionError}, so a wait retries it. */
-final class Http {
+public final class Http {
   private static final HttpClient CLIENT =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -25,7 +25,11 @@ final class Http {
     return json(text(url));
   }
 
-  static String text(String url) {
+  static void delete(String url) {
+    send(HttpRequest.newBuilder(URI.create(url)).DELETE());
+  }
+
+  public static String text(String url) {
     return new String(send(HttpRequest.newBuilder(URI.create(url))), UTF_8);
   }
 

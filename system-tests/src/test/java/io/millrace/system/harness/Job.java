@@ -114,6 +114,21 @@ public final class Job implements AutoCloseable {
     return process.pid();
   }
 
+  /** What a full collection leaves. The objects are listed in {@code <log>.out.heap.out}. */
+  public long liveHeapBytes() {
+    Path jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd");
+    String histogram =
+        launch(
+                jcmd,
+                Path.of(stdout + ".heap"),
+                Map.of(),
+                List.of(Long.toString(pid()), "GC.class_histogram"))
+            .awaitExit(0)
+            .output()
+            .strip();
+    return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1));
+  }
+
   public boolean isAlive() {
     return process.isAlive();
   }

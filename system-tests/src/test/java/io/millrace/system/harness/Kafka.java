@@ -10,7 +10,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.admin.Admin;
@@ -75,7 +74,7 @@ public final class Kafka implements AutoCloseable {
   /** Makes a topic, and returns its id. */
   public Uuid createCompacted(String topic, int partitions) {
     NewTopic wanted =
-        new NewTopic(topic, Optional.of(partitions), Optional.empty())
+        new NewTopic(topic, partitions, (short) Math.min(3, bootstrapServers.split(",", -1).length))
             .configs(Map.of("cleanup.policy", "compact"));
     return get(admin.createTopics(List.of(wanted)).topicId(topic));
   }
@@ -178,7 +177,7 @@ public final class Kafka implements AutoCloseable {
   }
 
   /** Appends to each partition a record that no reader of committed records will see. */
-  void appendAborted(String topic) {
+  public void appendAborted(String topic) {
     byte[] filler = "aborted".getBytes(UTF_8);
     try (var producer = producer(Map.of("transactional.id", "test-" + topic))) {
       producer.initTransactions();

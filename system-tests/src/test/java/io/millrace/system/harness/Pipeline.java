@@ -1,5 +1,6 @@
 package io.millrace.system.harness;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -155,6 +156,20 @@ public final class Pipeline implements AutoCloseable {
     Proxy proxy = new Proxy(clickHouse().url());
     file.clickHouseAt(proxy.address());
     return proxy;
+  }
+
+  /** The JSON under each key of the control topic. */
+  public Map<String, String> controlEntries() {
+    Map<String, String> entries = new HashMap<>();
+    kafka()
+        .read(name + ".control", IsolationLevel.READ_UNCOMMITTED)
+        .forEach(
+            record ->
+                entries.compute(
+                    new String(record.key(), UTF_8),
+                    (key, old) ->
+                        record.value() == null ? null : new String(record.value(), UTF_8)));
+    return entries;
   }
 
   /** How many records the dead-letter topic holds. */

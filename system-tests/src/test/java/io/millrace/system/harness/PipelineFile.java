@@ -90,7 +90,7 @@ public final class PipelineFile {
     return this;
   }
 
-  String value(String section, String key) {
+  public String value(String section, String key) {
     return sections.get(section).get(key);
   }
 

@@ -6,10 +6,20 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.Stream;
 
 /** What the operating system says of a process. */
 public final class Processes {
   private Processes() {}
+
+  /** How many entries a folder of the process has under {@code /proc}, such as {@code fd}. */
+  public static long count(long pid, String folder) {
+    try (Stream<Path> entries = Files.list(Path.of("/proc", Long.toString(pid), folder))) {
+      return entries.count();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
 
   /** Whether SIGSTOP has taken effect. */
   public static boolean isFrozen(long pid) {

@@ -37,6 +37,11 @@ public record Registry(String url) {
         JsonNodeFactory.instance.objectNode().put("schema", schema).toString());
   }
 
+  public void delete(String subject) {
+    Http.delete(api("/subjects/" + subject));
+    Http.delete(api("/subjects/" + subject + "?permanent=true"));
+  }
+
   private JsonNode get(String path) {
     return Http.get(api(path));
   }

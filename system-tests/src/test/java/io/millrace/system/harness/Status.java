@@ -1,6 +1,7 @@
 package io.millrace.system.harness;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
 
 /** What {@code status --json} printed. */
 public record Status(JsonNode json) {
@@ -25,6 +26,10 @@ public record Status(JsonNode json) {
         .filter(entry -> entry.path("collection").asText().equals(source.namespace()))
         .findFirst()
         .orElseThrow(() -> new AssertionError("No " + source.namespace() + " in " + json));
+  }
+
+  public List<String> errors(Source source) {
+    return of(source).path("errors").valueStream().map(JsonNode::asText).toList();
   }
 
   public long misfits(Source source, String field) {

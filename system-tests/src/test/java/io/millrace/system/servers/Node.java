@@ -5,6 +5,7 @@ import io.millrace.compose.FileUtils;
 import io.millrace.compose.Loopback;
 import io.millrace.compose.ServerProcess;
 import java.nio.file.Path;
+import java.util.List;
 
 /** One process of a deployment, for a test to break and mend. */
 public final class Node {
@@ -19,7 +20,7 @@ public final class Node {
     return Loopback.address(process.port());
   }
 
-  boolean isRunning() {
+  public boolean isRunning() {
     return process.pid().isPresent();
   }
 
@@ -44,13 +45,22 @@ public final class Node {
 
   /** Copies the data as a snapshot of the disk would, with the process frozen meanwhile. */
   public void backUp() {
-    FileUtils.delete(backup());
-    pause();
+    backUp(List.of(this));
+  }
+
+  /** The same for several processes, at one instant. */
+  public static void backUp(List<Node> nodes) {
+    nodes.forEach(node -> FileUtils.delete(node.backup()));
+    nodes.forEach(Node::pause);
     try {
-      copy(data(), backup());
+      nodes.forEach(node -> node.copy(node.data(), node.backup()));
     } finally {
-      resume();
+      nodes.forEach(Node::resume);
     }
+  }
+
+  public long pid() {
+    return process.pid().orElseThrow();
   }
 
   /** Kills the process and gives it the data of its last backup, for the next {@link #restart}. */

@@ -1,6 +1,7 @@
 package io.millrace.system.soak;
 
 import java.util.Optional;
+import java.util.Set;
 
 /** What the soak does to the pipeline. */
 enum Fault {
@@ -10,6 +11,8 @@ enum Fault {
   PAUSE_LOAD(Target.LOAD),
   KILL_KAFKA(Target.KAFKA),
   PAUSE_KAFKA(Target.KAFKA),
+  KILL_BROKER(Target.KAFKA),
+  PAUSE_BROKER(Target.KAFKA),
   CUT_KAFKA(Target.KAFKA),
   STALL_KAFKA(Target.KAFKA),
   KILL_REGISTRY(Target.REGISTRY),
@@ -27,6 +30,9 @@ enum Fault {
   RESTORE_CLICKHOUSE(Target.CLICKHOUSE),
   RESTORE_KAFKA(Target.KAFKA),
   RESTORE_MONGODB(Target.MONGODB),
+  REFUSE_TABLE(Target.TABLE),
+  FILL_DISK(Target.TABLE),
+  RETYPE(Target.SCHEMA),
   RESYNC(Target.COMMAND),
   REPLAY(Target.COMMAND);
 
@@ -37,6 +43,8 @@ enum Fault {
     REGISTRY,
     CLICKHOUSE,
     MONGODB,
+    TABLE,
+    SCHEMA,
     COMMAND
   }
 
@@ -50,11 +58,22 @@ enum Fault {
     return target;
   }
 
-  /** A restore may take back what a command has done, and then nothing shows that it fired. */
+  /** A restore may take back what another fault has done, and then nothing shows that it fired. */
   boolean canOverlap(Fault other) {
     return target != other.target
-        && !(isRestore() && other.target == Target.COMMAND)
-        && !(other.isRestore() && target == Target.COMMAND);
+        && !(isRestore() && other.canBeUndone())
+        && !(other.isRestore() && canBeUndone());
+  }
+
+  private boolean canBeUndone() {
+    return target == Target.COMMAND || target == Target.TABLE || target == Target.SCHEMA;
+  }
+
+  /** Whether it costs seconds of processor time, and so comes less often. */
+  boolean isCostly() {
+    return isRestore()
+        || Set.of(KILL_KAFKA, KILL_BROKER, KILL_REGISTRY, KILL_PRIMARY, RETYPE, RESYNC, REPLAY)
+            .contains(this);
   }
 
   /** Whether changes are undone or written again, so that a history no longer has each once. */
@@ -83,10 +102,15 @@ enum Fault {
           KILL_CLICKHOUSE,
           PAUSE_CLICKHOUSE,
           CUT_CLICKHOUSE,
-          STALL_CLICKHOUSE ->
+          STALL_CLICKHOUSE,
+          REFUSE_TABLE,
+          FILL_DISK ->
           Optional.of("load");
       // The jobs report through Kafka, and a lost primary is replaced.
-      case KILL_KAFKA,
+      case KILL_BROKER,
+          PAUSE_BROKER,
+          RETYPE,
+          KILL_KAFKA,
           PAUSE_KAFKA,
           CUT_KAFKA,
           STALL_KAFKA,

@@ -12,18 +12,20 @@ import io.millrace.system.harness.Table;
 import io.millrace.system.harness.Waiter;
 import io.millrace.system.servers.Node;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Applies faults. Each asserts that it has fired, and ends even if that assertion fails. */
 final class Injector {
   private final Rig rig;
   private final Pipeline pipeline;
+  final TableFaults tables;
+  private final AtomicInteger turns = new AtomicInteger();
   private final AtomicInteger replays = new AtomicInteger();
   private final AtomicInteger probes = new AtomicInteger();
 
   Injector(Rig rig) {
     this.rig = rig;
+    tables = new TableFaults(rig);
     this.pipeline = rig.pipeline;
   }
 
@@ -34,22 +36,32 @@ final class Injector {
       case PAUSE_CAPTURE -> pauseJob("capture", meanwhile);
       case KILL_LOAD -> killJob("load", meanwhile);
       case PAUSE_LOAD -> pauseJob("load", meanwhile);
-      case KILL_KAFKA -> kill(Server.KAFKA, meanwhile);
-      case PAUSE_KAFKA -> pause(Server.KAFKA, meanwhile);
-      case CUT_KAFKA -> cut(rig.kafkaProxy, meanwhile);
-      case STALL_KAFKA -> stall(rig.kafkaProxy, meanwhile);
+      case KILL_KAFKA -> kill(rig.brokers.brokers(), meanwhile);
+      case PAUSE_KAFKA -> pause(rig.brokers.brokers(), meanwhile);
+      case KILL_BROKER -> kill(List.of(inTurn(rig.brokers.brokers())), meanwhile);
+      case PAUSE_BROKER -> pause(List.of(inTurn(rig.brokers.brokers())), meanwhile);
+      case CUT_KAFKA -> cut(rig.kafkaProxies, meanwhile);
+      case STALL_KAFKA -> stall(rig.kafkaProxies, meanwhile);
+      case REFUSE_TABLE ->
+          tables.refuse(
+              inTurn(
+                  List.of(
+                      rig.shop.accounts().table(), rig.shop.history(), rig.shop.ledger().table())),
+              meanwhile);
+      case FILL_DISK -> tables.fillDisk(meanwhile);
+      case RETYPE -> tables.retype();
       case KILL_REGISTRY -> kill(Server.REGISTRY, meanwhile);
-      case PAUSE_REGISTRY -> pause(Server.REGISTRY, meanwhile);
-      case CUT_REGISTRY -> cut(rig.registryProxy, meanwhile);
-      case STALL_REGISTRY -> stall(rig.registryProxy, meanwhile);
+      case PAUSE_REGISTRY -> pause(List.of(rig.stack.node(Server.REGISTRY)), meanwhile);
+      case CUT_REGISTRY -> cut(List.of(rig.registryProxy), meanwhile);
+      case STALL_REGISTRY -> stall(List.of(rig.registryProxy), meanwhile);
       case KILL_CLICKHOUSE -> kill(Server.CLICKHOUSE, meanwhile);
-      case PAUSE_CLICKHOUSE -> pause(Server.CLICKHOUSE, meanwhile);
-      case CUT_CLICKHOUSE -> cut(rig.clickHouseProxy, meanwhile);
-      case STALL_CLICKHOUSE -> stall(rig.clickHouseProxy, meanwhile);
+      case PAUSE_CLICKHOUSE -> pause(List.of(rig.stack.node(Server.CLICKHOUSE)), meanwhile);
+      case CUT_CLICKHOUSE -> cut(List.of(rig.clickHouseProxy), meanwhile);
+      case STALL_CLICKHOUSE -> stall(List.of(rig.clickHouseProxy), meanwhile);
       case KILL_PRIMARY -> killPrimary(meanwhile);
       case PAUSE_PRIMARY -> pausePrimary(meanwhile);
-      case CUT_MONGODB -> cut(rig.mongoProxy, meanwhile);
-      case STALL_MONGODB -> stall(rig.mongoProxy, meanwhile);
+      case CUT_MONGODB -> cut(List.of(rig.mongoProxy), meanwhile);
+      case STALL_MONGODB -> stall(List.of(rig.mongoProxy), meanwhile);
       case RESTORE_CLICKHOUSE -> restoreClickHouse(meanwhile);
       case RESTORE_KAFKA -> restoreKafka(meanwhile);
       case RESTORE_MONGODB -> restoreMongoDb(meanwhile);
@@ -79,10 +91,25 @@ final class Injector {
         () -> rig.stack.restart(server));
   }
 
-  private void pause(Server server, Runnable meanwhile) {
-    long pid = Objects.requireNonNull(rig.stack.pids().get(server));
-    rig.stack.node(server).pause();
-    during(() -> awaitFrozen(pid), meanwhile, () -> rig.stack.node(server).resume());
+  private void kill(List<Node> nodes, Runnable meanwhile) {
+    assertThat(nodes).allMatch(Node::isRunning);
+    nodes.forEach(Node::kill);
+    during(
+        () -> assertThat(nodes).noneMatch(Node::isRunning),
+        meanwhile,
+        () -> Parallel.forEach(nodes, Node::restart));
+  }
+
+  private void pause(List<Node> nodes, Runnable meanwhile) {
+    nodes.forEach(Node::pause);
+    during(
+        () -> nodes.forEach(node -> awaitFrozen(node.pid())),
+        meanwhile,
+        () -> nodes.forEach(Node::resume));
+  }
+
+  private <T> T inTurn(List<T> choices) {
+    return choices.get(turns.getAndIncrement() % choices.size());
   }
 
   private void killPrimary(Runnable meanwhile) {
@@ -109,10 +136,13 @@ final class Injector {
   private void restoreKafka(Runnable meanwhile) {
     String probe = pipeline.name() + "-" + probeName();
     restore(
-        List.of(rig.stack.node(Server.KAFKA)),
-        () -> pipeline.kafka().createCompacted(probe, 1),
+        rig.brokers.brokers(),
+        () ->
+            pipeline.await(
+                "Kafka", () -> pipeline.kafka().createCompacted(probe + "-" + probeName(), 1)),
         meanwhile);
-    assertThat(pipeline.kafka().topics(probe)).isEmpty();
+    pipeline.await(
+        "the probe to be gone", () -> assertThat(pipeline.kafka().topics(probe)).isEmpty());
   }
 
   private void restoreMongoDb(Runnable meanwhile) {
@@ -124,7 +154,7 @@ final class Injector {
 
   /** What {@code probe} writes after the backup shows, by being gone, that the fault has fired. */
   private static void restore(List<Node> nodes, Runnable probe, Runnable meanwhile) {
-    nodes.forEach(Node::backUp);
+    Node.backUp(nodes);
     probe.run();
     meanwhile.run();
     nodes.forEach(Node::putBackupBack);
@@ -139,20 +169,25 @@ final class Injector {
     assertThat(rig.replicaSet.primary().address()).isNotEqualTo(lost.address());
   }
 
-  private void cut(Proxy proxy, Runnable meanwhile) {
-    proxy.cut();
+  private void cut(List<Proxy> proxies, Runnable meanwhile) {
+    proxies.forEach(Proxy::cut);
     during(
-        () -> pipeline.awaitTrue("a job to be turned away", () -> proxy.refusals() > 0),
+        () ->
+            pipeline.awaitTrue(
+                "a job to be turned away",
+                () -> proxies.stream().anyMatch(it -> it.refusals() > 0)),
         meanwhile,
-        proxy::heal);
+        () -> proxies.forEach(Proxy::heal));
   }
 
-  private void stall(Proxy proxy, Runnable meanwhile) {
-    proxy.stall();
+  private void stall(List<Proxy> proxies, Runnable meanwhile) {
+    proxies.forEach(Proxy::stall);
     during(
-        () -> pipeline.awaitTrue("a job to be kept waiting", proxy::isHolding),
+        () ->
+            pipeline.awaitTrue(
+                "a job to be kept waiting", () -> proxies.stream().anyMatch(Proxy::isHolding)),
         meanwhile,
-        proxy::heal);
+        () -> proxies.forEach(Proxy::heal));
   }
 
   private void resync(Source source) {
@@ -161,11 +196,15 @@ final class Injector {
     pipeline.await(
         "the rows of the resync",
         () ->
-            assertThat(source.topic().events())
-                .anyMatch(
-                    event ->
-                        event.op().equals("r")
-                            && Long.parseLong(event.text("ts_ms")) > beganMillis));
+            assertThat(
+                    source
+                        .table()
+                        .with(
+                            "WHERE toString(_id) LIKE '-%' AND _changed_at > fromUnixTimestamp64Milli("
+                                + beganMillis
+                                + ")")
+                        .count())
+                .isEqualTo(Workload.LASTING_IDS));
   }
 
   private void replay(Table table) {
@@ -187,7 +226,7 @@ final class Injector {
         });
   }
 
-  private static void during(Runnable fired, Runnable meanwhile, Runnable end) {
+  static void during(Runnable fired, Runnable meanwhile, Runnable end) {
     try {
       fired.run();
       meanwhile.run();

@@ -70,6 +70,8 @@ final class Judge {
       checkTable(source.table(), source);
       checkSubscriber(source);
     }
+    checkTable(shop.prices().table(), shop.prices());
+    checkTable(shop.keptPrices(), shop.prices());
     assertThat(rig.pipeline.deadLetters()).as("dead letters").isZero();
     Parallel.forEach(replayed, this::checkAfterCompaction);
     return shop.all().stream().mapToLong(source -> source.driver().countDocuments()).sum();
@@ -105,7 +107,7 @@ final class Judge {
 
   /** Ranges on each column of the table's sorting and partition keys. */
   private Stream<Filter> filtersFor(Source source) {
-    Stream<Filter> ids = Filter.ranges("_id", IntStream.of(1, 150, 299));
+    Stream<Filter> ids = Filter.ranges("_id", IntStream.of(1, 150, 2999));
     if (source.equals(shop.accounts())) {
       return Stream.concat(ids, Filter.ranges("status", Workload.STATUSES.toArray(String[]::new)));
     }

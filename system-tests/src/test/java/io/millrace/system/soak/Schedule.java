@@ -14,7 +14,8 @@ import java.util.stream.Stream;
  * @param lastRounds come once the history has been judged, since they rewrite it
  */
 record Schedule(List<Fault> watched, List<Round> rounds, List<Round> lastRounds) {
-  private static final int OVERLAP = 4;
+  private static final int OVERLAP = 6;
+  private static final int CHEAP_DECKS = 8;
   private static final int LONGEST_DELAY_MILLIS = 2000;
   private static final int LONGEST_HOLD_MILLIS = 3000;
 
@@ -29,13 +30,17 @@ record Schedule(List<Fault> watched, List<Round> rounds, List<Round> lastRounds)
   record Round(List<Strike> strikes, boolean settles) {}
 
   /**
-   * Every fault twice, after two that are watched. Four more accompany the last rounds' restores.
+   * Every fault twice and the cheap ones ten times, after two that are watched. Four more accompany
+   * the last rounds' restores.
    */
   static Schedule full(long seed) {
     Random random = new Random(seed);
     List<Fault> all = Stream.of(Fault.values()).filter(fault -> !fault.rewritesHistory()).toList();
     List<Fault> deck = shuffled(all, random);
     deck.addAll(shuffled(all, random));
+    Collections.nCopies(CHEAP_DECKS, all)
+        .forEach(more -> more.stream().filter(fault -> !fault.isCostly()).forEach(deck::add));
+    Collections.shuffle(deck, random);
     List<Round> rounds = rounds(deck, random);
     List<Fault> last =
         new ArrayList<>(
@@ -44,7 +49,10 @@ record Schedule(List<Fault> watched, List<Round> rounds, List<Round> lastRounds)
                 Fault.RESTORE_MONGODB,
                 Fault.RESTORE_KAFKA,
                 Fault.RESTORE_MONGODB));
-    last.addAll(shuffled(all, random).subList(0, 4));
+    shuffled(all, random).stream()
+        .filter(fault -> fault != Fault.RETYPE)
+        .limit(4)
+        .forEach(last::add);
     return new Schedule(
         shuffled(all, random).stream()
             .filter(fault -> fault.blocks().isPresent())
@@ -65,6 +73,7 @@ record Schedule(List<Fault> watched, List<Round> rounds, List<Round> lastRounds)
             Fault.CUT_REGISTRY,
             Fault.STALL_CLICKHOUSE,
             Fault.KILL_PRIMARY,
+            Fault.REFUSE_TABLE,
             Fault.RESYNC,
             Fault.REPLAY);
     List<Fault> restores =

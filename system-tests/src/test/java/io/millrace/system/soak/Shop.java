@@ -12,9 +12,18 @@ import java.util.List;
  * @param ledger its table is partitioned by a field that changes; also loaded into {@code history}
  * @param carts dropped, and replaced by {@code drafts}
  * @param archive replaced by {@code carts}
+ * @param prices its fields change their types; also loaded into {@code keptPrices}, which has to be
+ *     copied for that
  */
 record Shop(
-    Source accounts, Source ledger, Source carts, Source drafts, Source archive, Table history) {
+    Source accounts,
+    Source ledger,
+    Source carts,
+    Source drafts,
+    Source archive,
+    Source prices,
+    Table history,
+    Table keptPrices) {
 
   static Shop create(Pipeline pipeline) {
     return new Shop(
@@ -23,9 +32,12 @@ record Shop(
         pipeline.source("carts"),
         pipeline.source("drafts"),
         pipeline.source("archive"),
-        pipeline.table("ledger_history"));
+        pipeline.source("prices"),
+        pipeline.table("ledger_history"),
+        pipeline.table("prices_kept"));
   }
 
+  /** Those that the workload writes to. */
   List<Source> all() {
     return List.of(accounts, carts, ledger, drafts, archive);
   }

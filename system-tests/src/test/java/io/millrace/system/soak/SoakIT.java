@@ -65,6 +65,7 @@ class SoakIT {
       rig.start("load");
       pipeline.awaitCaptured();
       rig.shop.all().forEach(Source::awaitLoaded);
+      rig.shop.prices().awaitLoaded();
 
       Judge judge = new Judge(rig);
       Reader reader = new Reader(rig.shop);
@@ -74,6 +75,7 @@ class SoakIT {
         schedule.rounds().forEach(this::play);
         log("healed after " + writer.steps() + " steps and " + reading.steps() + " queries");
       }
+      log(injector.tables.awaitRetyped() + " fields have moved to another type");
       pipeline.awaitHealth();
       int historyChanges = judge.judgeHistory();
       try (Background writer = new Background(unused -> workload.step());

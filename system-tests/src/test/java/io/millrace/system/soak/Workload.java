@@ -9,6 +9,7 @@ import com.mongodb.MongoException;
 import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.model.Filters;
+import com.mongodb.client.model.ReplaceOneModel;
 import com.mongodb.client.model.ReplaceOptions;
 import com.mongodb.client.model.UpdateOptions;
 import io.millrace.system.harness.Source;
@@ -18,18 +19,22 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.bson.BsonDocument;
 import org.bson.conversions.Bson;
 
 /** A seeded sequence of writes. It knows nothing of the faults, and keeps no model. */
 final class Workload {
   /** Few, so that the writes to one id are close together and their order matters. */
-  private static final int HOT_IDS = 300;
+  private static final int HOT_IDS = 3000;
+
+  /** How many documents a write of single ones goes to. */
+  private static final int SPREAD = 10;
 
   /** Documents of {@code accounts}, with ids below 0, that are often updated and never deleted. */
   static final int LASTING_IDS = 50;
 
-  private static final int BATCH = 25;
+  private static final int BATCH = 250;
   static final int DAYS = 30;
   static final List<String> STATUSES = List.of("new", "paid", "shipped");
 
@@ -78,6 +83,7 @@ final class Workload {
   void fill() {
     shop.all().forEach(source -> source.driver().insertMany(documents(0, HOT_IDS)));
     shop.accounts().driver().insertMany(documents(-LASTING_IDS, 0));
+    shop.prices().driver().insertMany(documents(0, BATCH));
   }
 
   void step() {
@@ -111,18 +117,21 @@ final class Workload {
         source
             .driver()
             .withWriteConcern(random.nextBoolean() ? WriteConcern.W1 : WriteConcern.MAJORITY);
-    int id = random.nextInt(HOT_IDS);
+    int id = random.nextInt(HOT_IDS - SPREAD);
     switch (step) {
       case INSERT -> {
         nextId += BATCH;
         to.insertMany(documents(nextId - BATCH, nextId));
       }
-      case REPLACE -> to.replaceOne(eq(id), document(id), new ReplaceOptions().upsert(true));
+      case REPLACE -> to.bulkWrite(replacements(id));
       case UPDATE ->
           to.updateMany(
-              Filters.in("_id", id, -1 - id % LASTING_IDS), set("status: '" + status() + "'"));
+              Filters.in(
+                  "_id",
+                  near(id).flatMap(it -> IntStream.of(it, -1 - it % LASTING_IDS)).boxed().toList()),
+              set("status: '" + status() + "'"));
       case UPDATE_MANY -> to.updateMany(range(id), set("status: '" + status() + "'"));
-      case DELETE -> to.deleteOne(eq(id));
+      case DELETE -> to.deleteMany(few(id));
       case DELETE_MANY -> to.deleteMany(range(random.nextInt(nextId)));
       case TRANSACTION -> transaction(source, id);
       case NEW_FIELD -> {
@@ -139,19 +148,23 @@ final class Workload {
     }
   }
 
-  /** Gives one id five changes with the same cluster time, and writes to a second collection. */
+  /**
+   * Gives each of some ids five changes with the same cluster time, and writes to a second
+   * collection.
+   */
   private void transaction(Source source, int id) {
-    ReplaceOptions upsert = new ReplaceOptions().upsert(true);
-    List<BsonDocument> versions = List.of(document(id), document(id), document(id));
+    var first = replacements(id);
+    List<BsonDocument> reborn = documents(id, id + SPREAD);
+    var entries = replacements(id);
     List<BsonDocument> updates = List.of(set("status: 'paid'"), set("status: 'shipped'"));
     boolean aborts = random.nextInt(10) == 0;
     source.inTransaction(
         session -> {
-          source.driver().replaceOne(session, eq(id), versions.get(0), upsert);
-          updates.forEach(update -> source.driver().updateOne(session, eq(id), update));
-          source.driver().deleteOne(session, eq(id));
-          source.driver().insertOne(session, versions.get(1));
-          shop.ledger().driver().replaceOne(session, eq(id), versions.get(2), upsert);
+          source.driver().bulkWrite(session, first);
+          updates.forEach(update -> source.driver().updateMany(session, few(id), update));
+          source.driver().deleteMany(session, few(id));
+          source.driver().insertMany(session, reborn);
+          shop.ledger().driver().bulkWrite(session, entries);
           if (aborts) {
             session.abortTransaction();
           }
@@ -162,6 +175,21 @@ final class Workload {
     // It may be gone, since an earlier rename.
     from.driver().replaceOne(eq(id), document(id), new ReplaceOptions().upsert(true));
     from.renameTo(to);
+  }
+
+  private static IntStream near(int id) {
+    return IntStream.range(id, id + SPREAD);
+  }
+
+  private static Bson few(int from) {
+    return and(gte("_id", from), lt("_id", from + SPREAD));
+  }
+
+  private List<ReplaceOneModel<BsonDocument>> replacements(int from) {
+    return near(from)
+        .mapToObj(
+            id -> new ReplaceOneModel<>(eq(id), document(id), new ReplaceOptions().upsert(true)))
+        .toList();
   }
 
   private static Bson range(int from) {

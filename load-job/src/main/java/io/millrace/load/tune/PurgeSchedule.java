@@ -1,0 +1,85 @@
+package io.millrace.load.tune;
+
+import static java.util.Objects.requireNonNull;
+
+import io.millrace.load.clickhouse.ClickHouse;
+import io.millrace.load.clickhouse.ServerError;
+import io.millrace.load.table.Stamp;
+import io.millrace.load.table.Table;
+import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.control.ControlTopic;
+import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.kafka.Erasure;
+import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.schemas.MillraceException;
+import java.time.Clock;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+
+/**
+ * Says when a table is due for a {@link Purge}, and runs it. The times are in Kafka, so a restart
+ * puts none off.
+ */
+public record PurgeSchedule(
+    Pipeline pipeline, ControlTopic control, StatusReporter reporter, Clock clock) {
+  private static final String ABOUT = "purge";
+
+  /** Starts the first period of each table that has had none. */
+  void follow(List<Table> tables) {
+    control.putAll(
+        Entries.PURGES,
+        tables.stream()
+            .map(it -> it.destination().name())
+            .filter(it -> control.get(Entries.PURGES, it).isEmpty())
+            .collect(Collectors.toMap(it -> it, unused -> clock.millis())));
+  }
+
+  boolean isDue(Table table) {
+    return !table.options().history()
+        && control
+            .get(Entries.PURGES, table.destination().name())
+            .filter(last -> clock.millis() - last >= Erasure.of(pipeline.kafka()).periodMillis())
+            .isPresent();
+  }
+
+  void run(ClickHouse clickHouse, Table table) {
+    Map<String, Stamp.Log> topics =
+        Objects.requireNonNullElse(requireNonNull(table.stamp()).topics(), Map.of());
+    long now = clock.millis();
+    // A topic that keeps old records for longer could bring a document back while it is read again.
+    long keptMillis =
+        control
+            .brokers()
+            .call(
+                admin ->
+                    TopicAdmin.settings(
+                        admin,
+                        KafkaClients.describe(
+                                admin, topics.values().stream().map(Stamp.Log::topic).toList())
+                            .keySet(),
+                        (name, config) -> Erasure.of(config)))
+            .values()
+            .stream()
+            .mapToLong(Erasure::markerMillis)
+            .reduce(Erasure.of(pipeline.kafka()).markerMillis(), Math::max);
+    List<String> warnings = List.of();
+    try {
+      new Purge(clickHouse, table).run(Math.max(0, now - keptMillis));
+      control.put(Entries.PURGES, table.destination().name(), now);
+    } catch (ServerError | MillraceException e) {
+      warnings =
+          List.of(
+              "Deleted documents stay in the storage of %s, since its purge has failed: %s"
+                  .formatted(table.destination().name(), e.getMessage()));
+      throw e;
+    } finally {
+      for (String collection : topics.keySet()) {
+        reporter.of(collection).warnings(ABOUT + table.destination().name(), warnings);
+      }
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** {@code millrace remove}. */
+package io.millrace.ops.remove;

@@ -1,0 +1,73 @@
+package io.millrace.system;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.system.harness.Job;
+import io.millrace.system.harness.Kafka;
+import io.millrace.system.harness.Pipeline;
+import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Source;
+import io.millrace.system.servers.KafkaCluster;
+import io.millrace.system.servers.StandaloneKafka;
+import java.time.Duration;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
+
+/** New topics, on three brokers and in great numbers. */
+@Tag("soak")
+@Isolated
+class BrokersIT {
+  @Test
+  void topicThatIsMadeWhileABrokerIsDownOutlivesTheLossOfAnother() {
+    try (KafkaCluster cluster =
+            KafkaCluster.start(Project.newFolder("kafka"), UnaryOperator.identity());
+        Kafka kafka = new Kafka(cluster.bootstrapServers());
+        Pipeline pipeline = new Pipeline("rolling", kafka)) {
+      pipeline.run();
+      pipeline.awaitCaptured();
+      pipeline.source(Pipeline.PULSE).awaitLoaded();
+      String control = pipeline.name() + ".control";
+      cluster.brokers().get(0).kill();
+      pipeline.await(
+          "the broker to be missed",
+          () -> assertThat(kafka.describe(control).partitions().get(0).isr()).hasSize(2));
+
+      Source late = pipeline.source("late").insert("{_id: 1}");
+      late.awaitLoaded();
+      cluster.brokers().get(0).restart();
+      pipeline.await(
+          "three replicas in sync",
+          () ->
+              Stream.of(control, late.topic().name())
+                  .forEach(
+                      topic ->
+                          assertThat(kafka.describe(topic).partitions().get(0).isr()).hasSize(3)));
+      cluster.brokers().get(1).kill();
+
+      late.insert("{_id: 2}").awaitLoaded();
+    }
+  }
+
+  @Test
+  void morePartitionsThanOneRequestMayMakeAreMade() {
+    try (StandaloneKafka broker = StandaloneKafka.start(Project.newFolder("kafka"), Map.of());
+        Kafka kafka = new Kafka(broker.bootstrapServers());
+        Pipeline pipeline = new Pipeline("many", kafka)) {
+      IntStream.range(0, 480).forEach(n -> pipeline.source("c" + n).withImages());
+      pipeline.file().kafka("partitions", 16);
+
+      Job capture = pipeline.capture();
+
+      pipeline.await(
+          "the start",
+          Duration.ofMinutes(5),
+          () -> assertThat(capture.output()).contains("Reading 481 collection(s)"));
+      assertThat(kafka.topics(pipeline.name())).hasSize(482);
+    }
+  }
+}

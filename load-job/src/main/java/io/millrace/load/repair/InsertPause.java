@@ -51,6 +51,13 @@ final class InsertPause {
     taken = false;
   }
 
+  /** Lets load go on at once, after work that has failed. */
+  void lift() {
+    if (new TableCatalog(clickHouse).find(destination, destination.storage()).isPresent()) {
+      clickHouse.executeWithRetry(new Ddl(clickHouse.cluster()).pause(destination.storage(), 0));
+    }
+  }
+
   /** The work calls this often. */
   void keep() {
     if (taken && System.nanoTime() - renewedAtNanos > RENEW_AFTER.toNanos()) {

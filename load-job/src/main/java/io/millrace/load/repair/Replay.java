@@ -244,7 +244,12 @@ public final class Replay {
           });
       rows = backfill.rows();
     }
-    exchange.run(live -> live.isMirror() && (only == null || only.test(live)));
+    try {
+      exchange.run(live -> live.isMirror() && (only == null || only.test(live)));
+    } catch (MillraceException refused) {
+      pause.lift();
+      throw refused;
+    }
     provisioner.provision(destination, topics(), pipeline.sink().deletionVectors());
     return rows;
   }

@@ -34,7 +34,7 @@ final class InsertQueue {
   private final Deque<Sent> sent = new ArrayDeque<>();
   private final Set<TableTarget> left = new HashSet<>();
   private final Set<String> collections = new TreeSet<>();
-  private final Backoff attempts = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(10));
+  private final Backoff attempts = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(4));
   private @Nullable InsertBatch open;
   private @Nullable InsertBatch refused;
   private boolean held;

@@ -317,14 +317,15 @@ class RoutesIT {
   @Test
   void tableThatCannotMarkADeleteIsRefusedWithBothWaysOut() {
     try (Pipeline other = new Pipeline("nodeletes")) {
-      Source orders = other.source("orders");
+      Source orders = other.source("orders").insert("{_id: 1}");
       orders.table().create("(_id String) ENGINE = MergeTree ORDER BY _id");
       other.file().route(orders);
 
-      Job refused = other.load().awaitExit(1);
+      Job run = other.run();
 
-      assertThat(refused.output())
-          .contains(orders.table().routedName(), "deletes: ignore", "ReplacingMergeTree");
+      other.awaitOutput(run, orders.table().routedName(), "deletes: ignore", "ReplacingMergeTree");
+      other.source(Pipeline.PULSE).awaitLoaded();
+      assertThat(orders.table().count()).isZero();
     }
   }
 

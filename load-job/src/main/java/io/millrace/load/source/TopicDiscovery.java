@@ -174,8 +174,7 @@ final class TopicDiscovery implements AutoCloseable {
     Selection selection = control.topics().fedBy(pipeline);
     Map<Namespace, TopicEntry> fed = new TreeMap<>();
     control.topics().selected(selection).forEach(topic -> fed.put(topic.namespace(), topic));
-    // Only capture makes the control topic.
-    if (control.values(Entries.TOPICS).findAny().isPresent()
+    if (control.topics().hasAny()
         && !control
             .get(Entries.SELECTIONS, Pipeline.Side.LOAD.label())
             .equals(Optional.of(selection.stored()))) {

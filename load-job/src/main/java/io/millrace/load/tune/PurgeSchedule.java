@@ -30,6 +30,9 @@ public record PurgeSchedule(
 
   /** Starts the first period of each table that has had none. */
   void follow(List<Table> tables) {
+    if (!control.topics().hasAny()) {
+      return;
+    }
     control.putAll(
         Entries.PURGES,
         tables.stream()

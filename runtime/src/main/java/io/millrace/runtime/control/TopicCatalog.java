@@ -34,6 +34,14 @@ public final class TopicCatalog {
     this.control = control;
   }
 
+  /**
+   * Until capture has recorded a topic, the control topic may be missing, and a write could make
+   * it.
+   */
+  public boolean hasAny() {
+    return control.values(Entries.TOPICS).findAny().isPresent();
+  }
+
   public Optional<TopicEntry> find(Namespace collection) {
     return control.get(Entries.TOPICS, collection);
   }

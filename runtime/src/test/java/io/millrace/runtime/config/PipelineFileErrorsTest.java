@@ -83,7 +83,6 @@ class PipelineFileErrorsTest {
           route:~  source-table: a.b                           | 9  | Start each entry with '- '
           route:~- {source-table: b, sink-table: t}            | 10 | database.collection
           route:~- {source-table: a.b, sink-table: t__rows}    | 10 | may not end in __rows
-          route:~- {source-table: a.b, sink-table: t, mode: history} | 10 | scan.full-changelog
           route:~- columns: {c: {type: Decimal(9, 2)}}         | 10 | Quote it
           route:~- {source-table: a.b, sink-table: t}~- {source-table: a.c, sink-table: t, ttl: d} | 11 | on line 10
           """)

@@ -64,6 +64,12 @@ public final class Bench implements Callable<Integer> {
   private int collections;
 
   @Option(
+      names = "--inserts",
+      paramLabel = "N",
+      description = "A second, among all those collections. Default: one for each.")
+  private @Nullable Integer inserts;
+
+  @Option(
       names = "--seconds",
       paramLabel = "N",
       defaultValue = "30",
@@ -146,7 +152,13 @@ public final class Bench implements Callable<Integer> {
           new Shapes(rig, plan.documents(), results).run();
         }
         if (plan.has(Work.COLLECTIONS)) {
-          new Trickle(rig, plan.collections(), plan.writing().multipliedBy(4), results).run();
+          new Trickle(
+                  rig,
+                  plan.collections(),
+                  inserts == null ? plan.collections() : inserts,
+                  plan.writing().multipliedBy(4),
+                  results)
+              .run();
         }
         if (plan.has(Work.SCALE)) {
           new Scale(rig, plan.documents(), results).run();
@@ -161,6 +173,7 @@ public final class Bench implements Callable<Integer> {
   private Plan plan() {
     requireBetween("--documents", documents, MIN_DOCUMENTS, MAX_DOCUMENTS);
     requireBetween("--collections", collections, 1, MAX_COLLECTIONS);
+    requireBetween("--inserts", inserts == null ? 1 : inserts, 1, MAX_COLLECTIONS);
     requireBetween("--seconds", seconds, 1, MAX_SECONDS);
     Plan plan = new Plan(works, contenders, documents, collections, Duration.ofSeconds(seconds));
     boolean hasRatio =

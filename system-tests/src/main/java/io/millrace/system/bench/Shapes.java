@@ -2,6 +2,7 @@ package io.millrace.system.bench;
 
 import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCollection;
+import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Updates;
 import java.nio.file.Path;
 import java.util.List;
@@ -83,12 +84,23 @@ final class Shapes {
         collection.deleteMany(Document.parse("{number: {$mod: [100, 7]}}")).getDeletedCount();
     rig.mongo().settle();
     String left = "SELECT count() FROM " + TABLE;
+    MongoDatabase database = rig.mongo().database(Rig.DATABASE);
+    boolean looksUp = !shape.options.equals(IMAGES);
+    database.runCommand(
+        Document.parse(looksUp ? "{profile: 1, slowms: 0, sampleRate: 0.05}" : "{profile: 0}"));
     note(
         shape,
         "changes",
         untilInserted(
             file, updated + deleted, () -> rig.clickHouse().number(left) == documents - deleted));
 
+    database.runCommand(Document.parse("{profile: 0, slowms: 100, sampleRate: 1}"));
+    if (looksUp) {
+      noteLookUps(shape, database);
+    }
+    if (!shape.route.isEmpty()) {
+      noteMoves(shape);
+    }
     Stopwatch watch = Stopwatch.readingMongo(rig);
     try (Program verify = rig.programs().millrace("shapes", "verify", file)) {
       note(shape, "verify", watch.untilExit(verify, List.of(), documents - deleted));
@@ -150,6 +162,38 @@ final class Shapes {
                       random.ints(2L * averageBytes, 'a', 'z').toArray(), 0, 2 * averageBytes)));
     }
     return document;
+  }
+
+  /** By a sample of MongoDB's profile. */
+  private void noteLookUps(Shape shape, MongoDatabase database) {
+    long examined = 0;
+    long found = 0;
+    for (Document query :
+        database
+            .getCollection("system.profile")
+            .find(Document.parse("{op: 'query', ns: '" + TABLE + "'}"))) {
+      examined += query.get("docsExamined", (Number) 0).longValue();
+      found += query.get("nreturned", (Number) 0).longValue();
+    }
+    database.getCollection("system.profile").drop();
+    results.note(
+        Work.SHAPES,
+        Results.format(
+            "%s, look-ups: %,d documents examined for %,d found", shape.name, examined, found));
+  }
+
+  private void noteMoves(Shape shape) {
+    rig.clickHouse().execute("SYSTEM FLUSH LOGS");
+    long[] queries =
+        rig.clickHouse()
+            .numbers(
+                "SELECT count(), max(read_rows), max(query_duration_ms) FROM system.query_log WHERE type = 'QueryFinish' AND query LIKE '%_millrace_next%'")
+            .get(0);
+    results.note(
+        Work.SHAPES,
+        Results.format(
+            "%s, finding moved rows: %d queries, of at most %,d rows read and %,d ms",
+            shape.name, queries[0], queries[1], queries[2]));
   }
 
   private void note(Shape shape, String step, Timing timing) {

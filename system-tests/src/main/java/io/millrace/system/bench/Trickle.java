@@ -9,15 +9,19 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 
-/** Many collections with one insert a second each, and each job in its own 1 GiB heap. */
+/** Many collections that take an insert each in turn, and each job in its own 1 GiB heap. */
 final class Trickle {
   private static final String PREFIX = "trickle_";
   private static final int FIRST_ORDERS = 10;
+  private static final int PROBES = 10;
   private static final long POLL_MILLIS = 2_000;
   private static final long END_POLL_MILLIS = 250;
   private static final String TABLES =
       "FROM system.tables WHERE database = '%s' AND endsWith(name, '__rows')"
           .formatted(Rig.DATABASE);
+
+  private static final String PROBED =
+      "SELECT count() FROM merge('%s', '^%s[0-9]$')".formatted(Rig.DATABASE, PREFIX);
 
   /** Inserts that ClickHouse refused or slowed for too many parts. */
   private static final String PUSHED_BACK =
@@ -26,12 +30,14 @@ final class Trickle {
   private final Rig rig;
   private final List<String> names;
   private final long inserts;
+  private final int rate;
   private final Results results;
 
-  Trickle(Rig rig, int collections, Duration writing, Results results) {
+  Trickle(Rig rig, int collections, int rate, Duration writing, Results results) {
     this.rig = rig;
     this.names = IntStream.range(0, collections).mapToObj(i -> PREFIX + i).toList();
-    this.inserts = writing.toSeconds() * collections;
+    this.inserts = writing.toSeconds() * rate;
+    this.rate = rate;
     this.results = results;
   }
 
@@ -45,6 +51,27 @@ final class Trickle {
         Program capture = rig.programs().millrace("collections", "capture", file)) {
       measure(List.of(capture, load));
     }
+    long start = System.nanoTime();
+    long before = rig.clickHouse().number(PROBED);
+    double took;
+    try (Program load = rig.programs().millrace("restart", "load", file);
+        Program capture = rig.programs().millrace("restart", "capture", file)) {
+      names.stream()
+          .limit(PROBES)
+          .forEach(
+              name -> rig.mongo().collection(name).insertOne(Orders.order(FIRST_ORDERS + inserts)));
+      Pause.until(
+          "the restart",
+          END_POLL_MILLIS,
+          () -> {
+            List.of(capture, load).forEach(Program::requireRunning);
+            return rig.clickHouse().number(PROBED) >= before + Math.min(PROBES, names.size());
+          });
+      took = Pause.secondsSince(start);
+    }
+    results.note(
+        Work.COLLECTIONS,
+        Results.format("after a restart of both jobs, new rows arrive %.0f s after launch", took));
     dropCollections();
   }
 
@@ -65,7 +92,7 @@ final class Trickle {
               mostParts, rig.clickHouse().number("SELECT ifNull(max(active_parts), 0) " + TABLES));
       writer.copy().completeOnTimeout(0.0, POLL_MILLIS, TimeUnit.MILLISECONDS).join();
     }
-    double rate = writer.join();
+    double reached = writer.join();
     double catchUp = secondsUntil(written.get(), jobs, END_POLL_MILLIS);
     String used = usage.summary();
     names.forEach(name -> rig.check(name, Digest.of(rig.mongo().collection(name).find())));
@@ -77,8 +104,8 @@ final class Trickle {
                 + " %d inserts refused or slowed for too many\n    %s",
             names.size(),
             startUp,
-            rate,
-            mostBehind / rate,
+            reached,
+            mostBehind / reached,
             catchUp,
             mostParts,
             rig.clickHouse().number(PUSHED_BACK) - pushedBack,
@@ -89,7 +116,7 @@ final class Trickle {
   private double write(AtomicLong written) {
     long start = System.nanoTime();
     for (long insert = 0; insert < inserts; insert++) {
-      Pause.untilNanos(start + TimeUnit.SECONDS.toNanos(insert + 1) / names.size());
+      Pause.untilNanos(start + TimeUnit.SECONDS.toNanos(insert + 1) / rate);
       rig.mongo()
           .collection(names.get((int) (insert % names.size())))
           .withWriteConcern(WriteConcern.W1)
@@ -101,13 +128,15 @@ final class Trickle {
 
   private double secondsUntil(long rows, List<Program> jobs, long pollMillis) {
     long start = System.nanoTime();
-    Pause.until(
-        rows + " rows",
-        pollMillis,
-        () -> {
-          jobs.forEach(Program::requireRunning);
-          return rows() >= rows;
-        });
+    // Patience counts from the last progress, since thousands of tables take long to make.
+    for (long seen = rows(), since = start; seen < rows; ) {
+      Pause.requirePatience(rows + " rows", since);
+      jobs.forEach(Program::requireRunning);
+      Pause.millis(pollMillis);
+      long now = rows();
+      since = now == seen ? since : System.nanoTime();
+      seen = now;
+    }
     return Pause.secondsSince(start);
   }
 

@@ -49,7 +49,7 @@ class RemoveIT {
     pipeline.awaitCaptured();
     both.awaitIds("1", "2");
     scratch.awaitLoaded();
-    pipeline.table("backup").create("AS " + old.table().storage().sql());
+    pipeline.table("backup__rows").create("AS " + old.table().storage().sql());
     String strangers = pipeline.name() + "." + pipeline.name() + ".strangers";
     pipeline.kafka().createCompacted(strangers, 1);
     assertThat(remove(1, old.namespace(), "--yes"))
@@ -97,7 +97,7 @@ class RemoveIT {
     assertThat(pipeline.kafka().topics(scratch.topic().name())).isEmpty();
 
     remove(0, "--yes");
-    assertThat(tables()).containsExactlyInAnyOrder("own", "backup");
+    assertThat(tables()).containsExactlyInAnyOrder("own", "backup__rows");
     pipeline.await(
         "the topics to go",
         () -> assertThat(pipeline.kafka().topics(pipeline.name())).containsExactly(strangers));

@@ -82,7 +82,7 @@ final class CaptureWriter implements SinkWriter<ChangeBatch> {
       List<Change> changes,
       List<ProducerRecord<byte[], byte[]>> records,
       BatchProducer open) {
-    if (holds.has(topic)) {
+    if (holds.leavesOut(topic)) {
       return;
     }
     EventEncoder encoder = encoders.computeIfAbsent(topic, this::encoderOf);

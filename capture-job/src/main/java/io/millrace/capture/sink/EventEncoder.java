@@ -7,6 +7,7 @@ import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.Metric;
 import io.millrace.runtime.metrics.StatusReporter;
+import io.millrace.runtime.registry.SchemaRefusedException;
 import io.millrace.schemas.binary.ByteSink;
 import io.millrace.schemas.event.Envelope;
 import io.millrace.schemas.event.ImageEncoder;
@@ -72,7 +73,8 @@ final class EventEncoder {
       counts.put(op, metrics.number(metricOf(op)));
     }
     metrics.number(Metric.MISFITS);
-    plan = schemas.known(topic).map(this::plan).orElse(null);
+    plan =
+        schemas.known(topic).filter(unused -> schemas.hasKey(topic)).map(this::plan).orElse(null);
   }
 
   /** Adds the changes' records, and runs {@code beforeNewSchema} if it has to register one. */
@@ -103,9 +105,14 @@ final class EventEncoder {
     }
   }
 
-  /** Asks the registry again for the schema that it has refused. */
-  void growAgain() {
-    grow();
+  /** Asks the registry again for the schema that it has refused, and returns whether it took it. */
+  boolean growAgain() {
+    try {
+      grow();
+      return true;
+    } catch (SchemaRefusedException stillRefused) {
+      return false;
+    }
   }
 
   private Plan grow() {

@@ -73,6 +73,10 @@ public final class SchemaRegistrar {
     return subjects.hasAfter(topic, version);
   }
 
+  public boolean hasKey(TopicEntry topic) {
+    return subjects.latest(topic.keySubject()).isPresent();
+  }
+
   public int keyId(TopicEntry topic) {
     return subjects
         .latest(topic.keySubject())

@@ -9,7 +9,6 @@ import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.TopicCatalog;
 import io.millrace.runtime.kafka.Brokers;
 import io.millrace.runtime.kafka.Erasure;
-import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.Offsets;
 import io.millrace.runtime.kafka.TopicAdmin;
 import io.millrace.runtime.kafka.TopicEntry;
@@ -104,7 +103,7 @@ public final class TopicProvisioner {
       Admin admin, Map<String, Namespace> names, Map<Namespace, Entries.Hold> holds)
       throws ExecutionException, InterruptedException {
     KafkaSettings kafka = brokers.settings();
-    Set<String> existed = KafkaClients.describe(admin, names.keySet()).keySet();
+    Set<String> existed = admin.listTopics().names().get();
     TopicAdmin.Outcome outcome =
         control
             .topicAdmin(admin)

@@ -26,13 +26,13 @@ public final class ServerError extends UnavailableException {
   private static final int READ_ONLY_USER = 164;
 
   /**
-   * A proxy's answer, time-outs, overload, a shutdown, and trouble among replicas or with their
+   * A proxy's answer, the network, overload, a shutdown, and trouble among replicas or with their
    * Keeper.
    */
   private static final Set<Integer> PASSING =
       Set.of(
-          0, 3, 33, 159, 201, 202, 203, 209, 210, 236, 241, 279, 285, 286, 289, 319, 394, 439, 473,
-          517, 745, 999);
+          0, 3, 33, 201, 202, 203, 209, 210, 236, 279, 285, 286, 289, 319, 394, 439, 473, 517, 745,
+          999);
 
   private static final Set<Integer> MISSING_TABLE = Set.of(60, 81);
   private static final Set<Integer> MISSING_COLUMN = Set.of(10, 16, 47);

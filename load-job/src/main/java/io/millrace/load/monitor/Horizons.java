@@ -43,13 +43,13 @@ public final class Horizons {
         });
   }
 
-  /** For the owner alone. Returns whether there were others. */
-  public boolean retainAll(Set<String> collections) {
-    if (collections.containsAll(current.keySet())) {
+  /** For the owner alone. Returns whether it had any of them. */
+  public boolean removeAll(Set<String> collections) {
+    if (collections.stream().noneMatch(current::containsKey)) {
       return false;
     }
     Map<String, TombstoneHorizon> next = new HashMap<>(current);
-    next.keySet().retainAll(collections);
+    next.keySet().removeAll(collections);
     current = Collections.unmodifiableMap(next);
     return true;
   }

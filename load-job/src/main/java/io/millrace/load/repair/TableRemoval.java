@@ -76,14 +76,21 @@ public record TableRemoval(Pipeline pipeline, ClickHouse clickHouse, ControlTopi
     return steps;
   }
 
-  /** A stamp of format 1 does not name its topics, so there the file's routes decide. */
+  /**
+   * A user's copy of a table has its stamp too, but neither a route nor a view as load writes it.
+   */
   private boolean isFrom(TopicEntry topic, Stamp stamp, TableName table) {
     Stamp.Log log =
         stamp.topics() == null ? null : stamp.topics().get(topic.namespace().toString());
-    return log == null
-        ? new Routing(pipeline)
-            .of(topic.namespace()).stream().anyMatch(it -> it.name().equals(table))
-        : log.topic().equals(topic.topic());
+    if (new Routing(pipeline)
+        .of(topic.namespace()).stream().anyMatch(it -> it.name().equals(table))) {
+      // A stamp of format 1 does not name its topics.
+      return log == null || log.topic().equals(topic.topic());
+    }
+    return log != null
+        && log.id().equals(topic.logId())
+        && clickHouse.retry(
+            () -> new TableCatalog(clickHouse).hasOurView(new Destination(table, stamp.options())));
   }
 
   /** The table goes last, since it is how a second attempt finds the rest. */

@@ -35,6 +35,13 @@ final class InsertQueue {
   private final Set<TableTarget> left = new HashSet<>();
   private final Set<String> collections = new TreeSet<>();
   private final Backoff attempts = new Backoff(Duration.ofMillis(200), Duration.ofSeconds(4));
+
+  /**
+   * With no batch to send again, an attempt reads the topic, and may alter the table or repeat
+   * rows.
+   */
+  private final Backoff rereads = new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
+
   private @Nullable InsertBatch open;
   private @Nullable InsertBatch refused;
   private boolean held;
@@ -142,7 +149,7 @@ final class InsertQueue {
   void hold(String why, long nowMillis) {
     send();
     held = true;
-    attempts.taken(nowMillis);
+    backoff().taken(nowMillis);
     reporter.hold(
         scope,
         collections,
@@ -155,13 +162,17 @@ final class InsertQueue {
   }
 
   void retryIfDue(long nowMillis) {
-    if (held && sent.isEmpty() && attempts.isDue(nowMillis)) {
+    if (held && sent.isEmpty() && backoff().isDue(nowMillis)) {
       if (refused == null) {
         resume();
       } else {
         send(refused);
       }
     }
+  }
+
+  private Backoff backoff() {
+    return refused == null ? rereads : attempts;
   }
 
   private void resume() {

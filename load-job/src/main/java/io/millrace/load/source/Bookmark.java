@@ -132,10 +132,7 @@ record Bookmark(String topicId, Map<String, Mark> marks, @Nullable LastRecord la
           target
               .takeLastRow()
               .map(
-                  row ->
-                      had.with(
-                          new Receipts.Receipt(
-                              row.id(), row.version(), loaded, nowMillis, row.deletedAtMillis())))
+                  row -> had.with(new Receipts.Receipt(row.id(), row.version(), loaded, nowMillis)))
               .orElse(had);
       advanced.put(name, new Mark(mark.token, loaded, receipts));
     }

@@ -169,8 +169,8 @@ final class LoadEnumerator implements SplitEnumerator<KafkaPartitionSplit, LoadS
   private void apply(TopicDiscovery.Result found, long startsBefore) {
     readyTopics = found.readyTopics();
     tables = found.tables();
-    if (horizons.retainAll(found.announced())) {
-      unassigned.removeIf(split -> !found.announced().contains(split.stored.collection()));
+    if (horizons.removeAll(found.removed())) {
+      unassigned.removeIf(split -> found.removed().contains(split.stored.collection()));
       informed.clear();
     }
     Map<TopicEntry, TombstoneHorizon> next = new HashMap<>();

@@ -2,7 +2,6 @@ package io.millrace.load.source;
 
 import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.table.RowLookup;
-import io.millrace.runtime.kafka.Erasure;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -27,18 +26,8 @@ record Receipts(
   /** ClickHouse does not sync an insert, and Linux writes it out within 35 seconds. */
   static final long SETTLE_MILLIS = 60_000;
 
-  /**
-   * A row, and the offset up to which the table had been loaded with it.
-   *
-   * @param deletedAtMillis as in {@link LastRow}
-   */
-  record Receipt(
-      String id, long version, long offset, long atMillis, @Nullable Long deletedAtMillis) {
-    /** Whether it is a marker that is old enough to have been purged. */
-    boolean mayBePurged(Erasure erasure, long nowMillis) {
-      return deletedAtMillis != null && nowMillis - deletedAtMillis >= erasure.markerMillis();
-    }
-  }
+  /** A row, and the offset up to which the table had been loaded with it. */
+  record Receipt(String id, long version, long offset, long atMillis) {}
 
   /** Whether the table has a receipt's document, in that version or a later one. */
   interface Lookup {
@@ -72,13 +61,7 @@ record Receipts(
     Receipts none = none(now, table);
     return latest == null
         ? none
-        : none.with(
-            new Receipt(
-                latest.id(),
-                latest.version(),
-                latest.offset(),
-                nowMillis,
-                latest.deletedAtMillis()));
+        : none.with(new Receipt(latest.id(), latest.version(), latest.offset(), nowMillis));
   }
 
   /** The receipts that still hold once loading has gone back to an offset. */

@@ -9,7 +9,6 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.flink.TaskResources;
-import io.millrace.runtime.kafka.Erasure;
 import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.LastRecord;
 import io.millrace.runtime.kafka.Offsets;
@@ -47,12 +46,12 @@ final class RestoreChecks implements AutoCloseable {
   private final ClickHouse clickHouse;
   private final ControlTopic control;
   private final Clock clock;
-  private final Erasure erasure;
+
   private final Set<String> logged = new HashSet<>();
 
   RestoreChecks(Pipeline pipeline, Clock clock) {
     this.clock = clock;
-    erasure = Erasure.of(pipeline.kafka());
+
     try {
       clickHouse = new ClickHouse(pipeline.sink(), retrier);
     } catch (MillraceException e) {
@@ -66,9 +65,7 @@ final class RestoreChecks implements AutoCloseable {
     return (target, receipts, loaded) -> {
       RowLookup rows = target.rows();
       Receipts.Lookup lookup =
-          (receipt, fromBefore) ->
-              (!fromBefore && receipt.mayBePurged(erasure, clock.millis()))
-                  || has(ready.topic(), target, receipt, fromBefore ? loaded : -1);
+          (receipt, fromBefore) -> has(ready.topic(), target, receipt, fromBefore ? loaded : -1);
       if (!rows.replacing()) {
         if (receipts.areFromBefore(ready.server(), rows.tableId())
             && !receipts.oldestFirst().stream().allMatch(it -> lookup.has(it, true))) {

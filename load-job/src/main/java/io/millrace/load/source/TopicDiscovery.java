@@ -33,6 +33,8 @@ import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.Shape;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -62,11 +64,11 @@ final class TopicDiscovery implements AutoCloseable {
   /**
    * What a look found.
    *
-   * @param announced every collection that has a topic, selected or not
+   * @param removed the collections whose topics {@code millrace remove} has deleted
    * @param newHorizons for each ready topic that has no splits yet, or has other tables than before
    */
   record Result(
-      Set<String> announced,
+      Set<String> removed,
       Map<String, TopicReady> readyTopics,
       List<Table> tables,
       Map<TopicEntry, TombstoneHorizon> newHorizons) {}
@@ -142,8 +144,17 @@ final class TopicDiscovery implements AutoCloseable {
       forgetChanged();
     }
 
-    tables.forEach(
-        (destination, collections) -> {
+    // Tables that keep failing come last and take turns, or they could use up every look.
+    List<Destination> inTurn = new ArrayList<>(tables.keySet());
+    inTurn.sort(
+        Comparator.comparingLong(
+            it ->
+                Optional.ofNullable(failures.get(it.name()))
+                    .map(TableFailure::atMillis)
+                    .orElse(0L)));
+    inTurn.forEach(
+        destination -> {
+          List<Namespace> collections = requireNonNull(tables.get(destination));
           Provisioned known = provisioned.get(destination.name());
           List<TopicEntry> entries =
               collections.stream().map(it -> requireNonNull(topics.get(it))).toList();
@@ -164,7 +175,9 @@ final class TopicDiscovery implements AutoCloseable {
       changed = false;
     }
     return new Result(
-        control.all(Entries.TOPICS).keySet(),
+        control.all(Entries.REMOVALS).keySet().stream()
+            .filter(it -> control.get(Entries.TOPICS, it).isEmpty())
+            .collect(toSet()),
         readyTopics,
         provisioned.values().stream().map(Provisioned::table).toList(),
         newHorizons());

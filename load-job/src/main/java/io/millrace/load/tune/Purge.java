@@ -12,6 +12,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Rids one of Millrace's tables of replaced rows and of old delete markers. A marker goes only from
@@ -27,11 +29,16 @@ record Purge(ClickHouse clickHouse, Table table) {
   /** A part's name starts with its partition and the number of its first insert. */
   private static final String FIRST_INSERT = "toInt64(splitByChar('_', _part)[2])";
 
-  void run(long markersBeforeMillis) {
+  /** Markers of the {@code kept} versions stay. */
+  void run(long markersBeforeMillis, Set<Long> kept) {
     String name = Sql.name(table.storage());
     String old =
-        "_deleted = 1 AND _changed_at < fromUnixTimestamp64Milli(%d)"
-            .formatted(markersBeforeMillis);
+        "_deleted = 1 AND _changed_at < fromUnixTimestamp64Milli(%d) AND _version NOT IN (%s)"
+            .formatted(
+                markersBeforeMillis,
+                Stream.concat(Stream.of(0L), kept.stream())
+                    .map(Long::toUnsignedString)
+                    .collect(joining(", ")));
     List<JsonNode> stored =
         clickHouse.rows(
             "SELECT _partition_id AS id, countIf(_deleted = 0) AS n, countIf(%s) AS markers FROM %s GROUP BY id"

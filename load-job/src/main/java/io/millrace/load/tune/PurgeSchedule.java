@@ -1,6 +1,7 @@
 package io.millrace.load.tune;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.clickhouse.ServerError;
@@ -11,14 +12,19 @@ import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.kafka.Erasure;
 import io.millrace.runtime.kafka.KafkaClients;
+import io.millrace.runtime.kafka.Offsets;
 import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.TopicEntry;
+import io.millrace.runtime.kafka.TopicNames;
 import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.schemas.MillraceException;
 import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * Says when a table is due for a {@link Purge}, and runs it. The times are in Kafka, so a restart
@@ -49,6 +55,30 @@ public record PurgeSchedule(
             .isPresent();
   }
 
+  /** The last row from each partition is its receipt, so load would take its going for a loss. */
+  private Set<Long> lastVersions(Set<String> collections) {
+    List<TopicEntry> topics =
+        collections.stream().flatMap(it -> control.get(Entries.TOPICS, it).stream()).toList();
+    Map<TopicPartition, Long> loaded =
+        control
+            .brokers()
+            .call(
+                admin ->
+                    Offsets.ofGroup(
+                        admin,
+                        TopicNames.loadGroup(pipeline.name()),
+                        TopicEntry.partitionsOf(topics)));
+    return topics.stream()
+        .flatMap(
+            topic ->
+                topic.topicPartitions().stream()
+                    .map(
+                        it ->
+                            TopicEntry.version(
+                                topic.generation(), Math.max(0, loaded.getOrDefault(it, 0L) - 1))))
+        .collect(toSet());
+  }
+
   void run(ClickHouse clickHouse, Table table) {
     Map<String, Stamp.Log> topics =
         Objects.requireNonNullElse(requireNonNull(table.stamp()).topics(), Map.of());
@@ -71,7 +101,8 @@ public record PurgeSchedule(
             .reduce(Erasure.of(pipeline.kafka()).markerMillis(), Math::max);
     List<String> warnings = List.of();
     try {
-      new Purge(clickHouse, table).run(Math.max(0, now - keptMillis));
+      new Purge(clickHouse, table)
+          .run(Math.max(0, now - keptMillis), lastVersions(topics.keySet()));
       control.put(Entries.PURGES, table.destination().name(), now);
     } catch (ServerError | MillraceException e) {
       warnings =

@@ -24,7 +24,7 @@ class ReceiptsTest {
           .with(row(30, 61_000));
 
   private static Receipts.Receipt row(long offset, long atMillis) {
-    return new Receipts.Receipt("id", offset, offset, atMillis, null);
+    return new Receipts.Receipt("id", offset, offset, atMillis);
   }
 
   private static long trusted(

@@ -6,7 +6,6 @@ import io.millrace.ops.status.Stage;
 import io.millrace.ops.status.Status;
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
-import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.runtime.retry.Timer;
@@ -71,7 +70,7 @@ public final class ResyncRequest {
       Threads.sleep(POLL_MILLIS);
       Status status = Status.read(latest);
       for (Namespace name : List.copyOf(waiting)) {
-        if (isAnswered(latest, name) && isAnswered(committed.refresh(), name)) {
+        if (latest.topics().isAnswered(name) && committed.refresh().topics().isAnswered(name)) {
           waiting.remove(name);
           progress.accept("%s has been read again.".formatted(name));
         }
@@ -88,11 +87,6 @@ public final class ResyncRequest {
         waiting.forEach(name -> progress.accept(describe(name, before, status)));
       }
     }
-  }
-
-  /** A later request, by anyone, takes the place of ours. */
-  private static boolean isAnswered(ControlTopic control, Namespace name) {
-    return control.get(Entries.REQUESTS, name).equals(control.get(Entries.ANSWERS, name));
   }
 
   private static String describe(Namespace name, Status before, Status now) {

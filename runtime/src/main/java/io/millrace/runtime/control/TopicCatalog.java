@@ -115,15 +115,26 @@ public final class TopicCatalog {
     return names;
   }
 
-  /** Whether the topic has held its whole collection in this generation. */
+  /**
+   * Whether the topic has held its whole collection in this generation, and nothing has been left
+   * out since.
+   */
   public boolean isWhole(TopicEntry topic) {
     return hasGeneration(Entries.WHOLE, topic)
-        && control.get(Entries.HOLDS, topic.namespace()).isEmpty();
+        && control.get(Entries.HOLDS, topic.namespace()).isEmpty()
+        && isAnswered(topic.namespace());
   }
 
   /** Whether the topic's generation began without the documents that its collection had. */
   public boolean beganPartial(TopicEntry topic) {
     return hasGeneration(Entries.PARTIAL, topic);
+  }
+
+  /** Whether the last resync that was asked for, by anyone, has ended. */
+  public boolean isAnswered(Namespace collection) {
+    return control
+        .get(Entries.REQUESTS, collection)
+        .equals(control.get(Entries.ANSWERS, collection));
   }
 
   /** Has capture read these collections again. */

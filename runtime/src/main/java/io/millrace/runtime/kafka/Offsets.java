@@ -9,11 +9,13 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /** Asks the brokers for offsets. Each call is one attempt. */
 public final class Offsets {
@@ -95,9 +97,17 @@ public final class Offsets {
   /** What a consumer group has committed. */
   public static Map<TopicPartition, Long> ofGroup(Admin admin, String group)
       throws ExecutionException, InterruptedException {
+    return ofGroup(admin, group, null);
+  }
+
+  /** The same for some partitions, or with null for all. */
+  public static Map<TopicPartition, Long> ofGroup(
+      Admin admin, String group, @Nullable Collection<TopicPartition> partitions)
+      throws ExecutionException, InterruptedException {
     Map<TopicPartition, Long> offsets = new HashMap<>();
     admin
-        .listConsumerGroupOffsets(group)
+        .listConsumerGroupOffsets(
+            Map.of(group, new ListConsumerGroupOffsetsSpec().topicPartitions(partitions)))
         .partitionsToOffsetAndMetadata()
         .get()
         .forEach(

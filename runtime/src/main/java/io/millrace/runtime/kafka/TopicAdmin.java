@@ -29,6 +29,7 @@ import org.apache.kafka.common.errors.InvalidReplicationFactorException;
 import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -60,10 +61,22 @@ public record TopicAdmin(Admin admin, Pipeline pipeline) {
   public Outcome ensure(
       Collection<String> topics, int partitions, Map<String, String> config, Predicate<String> ours)
       throws ExecutionException, InterruptedException {
-    Map<String, TopicDescription> found = KafkaClients.describe(admin, topics);
+    Map<String, TopicDescription> found = new HashMap<>();
     Map<String, String> refused = new HashMap<>();
+    for (var topic : admin.describeTopics(topics).topicNameValues().entrySet()) {
+      try {
+        found.put(topic.getKey(), topic.getValue().get());
+      } catch (ExecutionException e) {
+        if (!(e.getCause() instanceof UnknownTopicOrPartitionException)) {
+          refused.put(topic.getKey(), refusal(topic.getKey(), e));
+        }
+      }
+    }
     configure(found.keySet(), config, ours, refused);
-    List<String> missing = topics.stream().filter(topic -> !found.containsKey(topic)).toList();
+    List<String> missing =
+        topics.stream()
+            .filter(topic -> !found.containsKey(topic) && !refused.containsKey(topic))
+            .toList();
     short replicas = missing.isEmpty() ? 0 : Replicas.of(admin, pipeline);
     int step = Math.max(1, RECORDS_PER_REQUEST / (1 + partitions + config.size()));
     for (int from = 0; from < missing.size(); from += step) {

@@ -17,7 +17,7 @@ class ScheduleTest {
   void everyFaultComesAndNoTargetIsStruckTwiceAtOnce(long seed) {
     Schedule schedule = Schedule.full(seed);
 
-    assertThat(schedule.faults()).hasSize(56).contains(Fault.values());
+    assertThat(schedule.faults()).hasSize(226).contains(Fault.values());
     assertThat(schedule.rounds())
         .allSatisfy(
             round ->

@@ -66,12 +66,23 @@ public record CollectionStatus(
         boxed(control.metrics(name, Metric.LOAD_LAG).max()),
         misfits,
         errors(name, control),
-        control
-            .sections(name)
-            .flatMap(part -> Stream.ofNullable(part.warnings()))
-            .flatMap(all -> all.values().stream())
-            .flatMap(List::stream)
-            .toList());
+        warnings(name, control));
+  }
+
+  private static List<String> warnings(Namespace name, ControlSnapshot control) {
+    Stream<String> unloaded =
+        control.loaded().includes(name)
+            ? Stream.empty()
+            : Stream.of(
+                "Load's file does not select it, so it reaches no table. If it should, restart load with a file that does.");
+    return Stream.concat(
+            unloaded,
+            control
+                .sections(name)
+                .flatMap(part -> Stream.ofNullable(part.warnings()))
+                .flatMap(all -> all.values().stream())
+                .flatMap(List::stream))
+        .toList();
   }
 
   /** The stream's own lag is told once, for all the collections that it follows. */

@@ -27,7 +27,8 @@ record ControlSnapshot(
     Map<String, Entries.Failure> failures,
     Map<String, TopicEntry> topics,
     Map<String, String> gaps,
-    Optional<Position> position) {
+    Optional<Position> position,
+    Selection loaded) {
 
   static ControlSnapshot read(ControlTopic control, Clock clock) {
     control.refresh();
@@ -37,7 +38,8 @@ record ControlSnapshot(
         control.all(Entries.FAILURES),
         control.all(Entries.TOPICS),
         control.all(Entries.GAPS),
-        control.get(Entries.POSITION, Position.NAME));
+        control.get(Entries.POSITION, Position.NAME),
+        control.topics().selectionOf(Side.LOAD));
   }
 
   /** The topics of the collections that capture last selected. Those of others stay in Kafka. */

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.ops.status.CollectionStatus.Phase;
 import io.millrace.ops.status.Stage.State;
+import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.control.Entries.Failure;
 import io.millrace.runtime.control.Report;
 import io.millrace.runtime.kafka.TopicEntry;
@@ -23,6 +24,7 @@ class StatusTest {
 
   private final Map<String, Report> reports = new HashMap<>();
   private final Map<String, Failure> failures = new HashMap<>();
+  private Selection loaded = Selection.ALL;
 
   @BeforeEach
   void everyPartReports() {
@@ -105,6 +107,12 @@ class StatusTest {
     assertThat(status().collections().get(0).phase()).isEqualTo(Phase.RESYNC);
   }
 
+  @Test
+  void collectionThatOnlyCaptureSelectsIsNamed() {
+    loaded = new Selection.Stored(List.of("shop"), List.of("users")).selection();
+    assertThat(status().text()).contains(ORDERS + ": Load's file does not select it");
+  }
+
   private void metrics(String part, Map<String, Long> metrics, Map<String, Long> misfits) {
     Map<String, Report.Section> sections =
         Map.of(ORDERS, new Report.Section(metrics, misfits, Map.of(), null));
@@ -117,6 +125,6 @@ class StatusTest {
         new TopicEntry(Namespace.parse(ORDERS), "p.shop.orders", "id", 1, 1, false, "", null, 0);
     return Status.of(
         new ControlSnapshot(
-            NOW, reports, failures, Map.of(ORDERS, topic), Map.of(), Optional.empty()));
+            NOW, reports, failures, Map.of(ORDERS, topic), Map.of(), Optional.empty(), loaded));
   }
 }

@@ -47,7 +47,7 @@ class StoppedCaptureIT {
     String selected = "pulse,orders,tmp,archive,spread,images-.*";
     pipeline.file().selectSiblingDatabases().source("collection", selected);
     Job first = pipeline.capture();
-    pipeline.load();
+    pipeline.start(pipeline.file().copy().without("source"), "load");
     pipeline.awaitCaptured();
     Arrays.stream(Upheaval.values()).forEach(upheaval -> upheaval.awaitArranged(pipeline));
     assertThat(pipeline.kafka().topics(added.topic().name())).isEmpty();

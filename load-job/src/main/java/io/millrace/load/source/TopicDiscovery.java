@@ -20,6 +20,7 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
+import io.millrace.runtime.control.Position;
 import io.millrace.runtime.kafka.Offsets;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.metrics.StatusReporter;
@@ -256,6 +257,11 @@ final class TopicDiscovery implements AutoCloseable {
     if (last != null && !last.isWorthRetrying(entries, shapes, now)) {
       return;
     }
+    // The snapshot will soon bring its schema, and making it twice would double a first start.
+    if (control.get(Entries.POSITION, Position.NAME).isEmpty()
+        && entries.stream().noneMatch(it -> subjects.hasAfter(it, 0))) {
+      return;
+    }
     // Otherwise the table would be frozen with no columns.
     if (pipeline.job().frozenTables()
         && shapes.stream().allMatch(shape -> shape.fields().isEmpty())
@@ -268,12 +274,11 @@ final class TopicDiscovery implements AutoCloseable {
         entries,
         shapes,
         () -> {
-          if (!judged.contains(name)) {
-            provisioner.judge(destination, entries.size());
-            judged.add(name);
-          }
           Table table =
               provisioner.provision(destination, entries, pipeline.sink().deletionVectors());
+          if (judged.add(name)) {
+            TableProvisioner.warnOf(table, entries.size());
+          }
           migrations.consider(table, entries, true);
           if (migrations.isCopying(name)) {
             // With no topics, it is tried again as soon as the copy has ended.

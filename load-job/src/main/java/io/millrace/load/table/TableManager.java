@@ -101,10 +101,13 @@ public final class TableManager {
    *
    * @throws MillraceException if it cannot be made, or cannot be right
    */
-  public Table ensure(Destination destination, Collection<Shape.Document> shapes) {
+  public Table ensure(
+      Destination destination, Collection<Shape.Document> shapes, Collection<TopicEntry> topics) {
     TableCatalog.Found found = catalog.describe(destination);
     if (found.table().isEmpty()) {
-      create(destination, destination.storage(), shapes);
+      TableChecks.of(destination, Optional.empty(), topics.size())
+          .forEach(it -> TableChecks.require(Optional.of(it)));
+      create(destination, destination.storage(), shapes, topics);
       LOG.info("Made the table {}", destination.name());
       found = catalog.describe(destination);
     }
@@ -115,15 +118,22 @@ public final class TableManager {
     return settle(found, it -> wanted(it, shapes));
   }
 
-  /** Makes an empty table with no view. */
+  /** Makes an empty table with no view, which these topics are to feed. */
   public void create(
-      Destination destination, TableName storage, Collection<Shape.Document> shapes) {
+      Destination destination,
+      TableName storage,
+      Collection<Shape.Document> shapes,
+      Collection<TopicEntry> topics) {
     ColumnPlan plan = new ColumnPlan(types, destination.options());
     List<Column> columns = plan.withFixedAtWidest(plan.grow(plan.first(), shapes), List.of());
+    Stamp stamp = Stamp.fresh(destination.options());
     create(
         destination,
         columns,
-        ddl.createTable(storage, columns, Stamp.fresh(destination.options())));
+        ddl.createTable(
+            storage,
+            columns,
+            topics.isEmpty() ? stamp : stamp.fedBy(topics, destination.options().ignoreDeletes())));
   }
 
   /** Makes an empty copy of a table for a replay to fill, under the file's present options. */

@@ -2,7 +2,6 @@ package io.millrace.load.table;
 
 import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.load.route.Destination;
-import io.millrace.runtime.check.Finding;
 import io.millrace.runtime.config.SinkSettings;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.TopicCatalog;
@@ -21,16 +20,10 @@ public record TableProvisioner(
     ClickHouse clickHouse, TableManager tables, Subjects subjects, ControlTopic control) {
   private static final Logger LOG = LoggerFactory.getLogger(TableProvisioner.class);
 
-  /** Logs what a route gives up, and throws for what it gets wrong. */
-  public void judge(Destination destination, int collections) {
-    for (Finding finding :
-        TableChecks.of(
-            destination,
-            new TableCatalog(clickHouse).find(destination, destination.storage()),
-            collections)) {
-      TableChecks.require(Optional.of(finding));
-      LOG.warn("{}: {} {}", finding.subject(), finding.message(), finding.fix());
-    }
+  /** Logs what a route and its table give up. */
+  public static void warnOf(Table table, int collections) {
+    TableChecks.of(table.destination(), Optional.of(table), collections)
+        .forEach(it -> LOG.warn("{}: {} {}", it.subject(), it.message(), it.fix()));
   }
 
   /**
@@ -44,7 +37,7 @@ public record TableProvisioner(
     try {
       return clickHouse.retry(
           () -> {
-            Table table = tables.claim(tables.ensure(destination, shapes), topics);
+            Table table = tables.claim(tables.ensure(destination, shapes, topics), topics);
             return vectors == SinkSettings.DeletionVectors.NEVER
                 ? table
                 : tables.withVectorColumns(table);

@@ -94,7 +94,9 @@ final class Loading implements AutoCloseable {
     shape = inference.grow(shape);
     var table =
         clickHouse.retry(
-            () -> new TableManager(pipeline.job(), clickHouse).ensure(destination, List.of(shape)));
+            () ->
+                new TableManager(pipeline.job(), clickHouse)
+                    .ensure(destination, List.of(shape), List.of()));
     layout =
         Layout.of(table, List.of(shape), Dates.of(clickHouse, pipeline.job().zone()), Set.of());
     return this;

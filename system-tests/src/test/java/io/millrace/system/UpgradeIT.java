@@ -122,6 +122,14 @@ class UpgradeIT {
   }
 
   @Test
+  void topicsGetTheirDeadlines() {
+    assertThat(pipeline.kafka().setting(plain.topic().name(), "max.compaction.lag.ms"))
+        .isEqualTo("1209600000");
+    assertThat(pipeline.kafka().setting(pipeline.name() + ".control", "delete.retention.ms"))
+        .isEqualTo("600000");
+  }
+
+  @Test
   void everyTableGetsTodaysTypes() {
     String answers =
         "max(_id), sum(price * 35 * (1 - cut)), max(L2Norm(v)), countIf(has(tags, 'a')), count(toYear(at))";

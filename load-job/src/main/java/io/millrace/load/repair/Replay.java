@@ -220,7 +220,7 @@ public final class Replay {
         () ->
             old.ifPresentOrElse(
                 table -> tables.createLike(table, rebuild, shapes),
-                () -> tables.create(destination, rebuild, shapes, List.of())));
+                () -> tables.create(destination, rebuild, shapes)));
     Table fresh = describe(rebuild).orElseThrow(() -> destination.replaced());
     TableExchange exchange = new TableExchange(clickHouse, tables, fresh);
     long rows;

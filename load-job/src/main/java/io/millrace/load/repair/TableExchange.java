@@ -63,7 +63,7 @@ final class TableExchange {
       swap(live.isPresent());
       live = describe(destination.storage());
     }
-    tables.ensure(destination, List.of(), List.of());
+    tables.ensure(destination, List.of());
     if (describe(fresh.storage()).filter(replaceable).isPresent()) {
       clickHouse.execute(ddl.drop(fresh.storage()));
     }

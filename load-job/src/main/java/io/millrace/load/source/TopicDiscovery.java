@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.millrace.load.clickhouse.ClickHouse;
-import io.millrace.load.clickhouse.ClickHouseProcess;
 import io.millrace.load.monitor.Horizons;
 import io.millrace.load.monitor.TombstoneHorizon;
 import io.millrace.load.repair.MigrationScheduler;
@@ -44,21 +43,18 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Finds the topics that capture has announced, and keeps their tables provisioned. A table that
  * cannot be made is held alone. Not thread-safe, apart from {@link #problem}.
  */
 final class TopicDiscovery implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(TopicDiscovery.class);
 
   /** A look ends after this long, so that the first of many tables load while the rest are made. */
   private static final Duration LOOK_LIMIT = Duration.ofSeconds(1);
+
+  private static final int TABLES_IN_A_LOOK = 200;
 
   private static final Duration VERIFY_EVERY = Duration.ofSeconds(2);
 
@@ -85,6 +81,7 @@ final class TopicDiscovery implements AutoCloseable {
   private final StatusReporter reporter;
   private final Clock clock;
   private final Routing routing;
+  private final CatalogMonitor catalog;
   private final TableProvisioner provisioner;
   private final MigrationScheduler migrations;
   private final Timer verification = Timer.expired(VERIFY_EVERY);
@@ -94,8 +91,6 @@ final class TopicDiscovery implements AutoCloseable {
   private Map<Namespace, TopicEntry> topics = Map.of();
   private Map<Destination, List<Namespace>> tables = Map.of();
   private Map<String, TopicReady> readyTopics = Map.of();
-  private Map<TableName, String> revisions = Map.of();
-  private @Nullable ClickHouseProcess server;
 
   private boolean changed;
   private boolean settled;
@@ -117,6 +112,7 @@ final class TopicDiscovery implements AutoCloseable {
     this.reporter = reporter;
     this.clock = clock;
     routing = new Routing(pipeline);
+    catalog = new CatalogMonitor(clickHouse, reporter, pipeline.sink().endpoints().get(0));
     provisioner =
         new TableProvisioner(
             clickHouse, new TableManager(pipeline.job(), clickHouse), subjects, control);
@@ -136,40 +132,29 @@ final class TopicDiscovery implements AutoCloseable {
     }
     control.refresh().requireNoRollback();
     followTopics();
-    Timer limit = Timer.start(LOOK_LIMIT);
+
     if (starts != verifiedAtStart
         || verification.elapsed().compareTo(Timer.pace(VERIFY_EVERY, topics.size())) >= 0) {
       verifiedAtStart = starts;
       verification.reset();
-      followServer();
       forgetChanged();
     }
 
-    // Tables that keep failing come last and take turns, or they could use up every look.
-    List<Destination> inTurn = new ArrayList<>(tables.keySet());
-    inTurn.sort(
-        Comparator.comparingLong(
-            it ->
-                Optional.ofNullable(failures.get(it.name()))
-                    .map(TableFailure::atMillis)
-                    .orElse(0L)));
-    inTurn.forEach(
-        destination -> {
-          List<Namespace> collections = requireNonNull(tables.get(destination));
-          Provisioned known = provisioned.get(destination.name());
-          List<TopicEntry> entries =
-              collections.stream().map(it -> requireNonNull(topics.get(it))).toList();
-          if (known != null && known.topics.equals(entries)) {
-            attempt(
-                destination,
-                entries,
-                List.of(),
-                () -> migrations.consider(known.table, entries, false));
-
-          } else if (!limit.isExpired() && !migrations.isCopying(destination.name())) {
-            provision(destination, entries);
-          }
-        });
+    List<Destination> due = new ArrayList<>();
+    for (Destination destination : tables.keySet()) {
+      Provisioned known = provisioned.get(destination.name());
+      List<TopicEntry> entries = topicsOf(destination);
+      if (known != null && known.topics.equals(entries)) {
+        attempt(
+            destination,
+            entries,
+            List.of(),
+            () -> migrations.consider(known.table, entries, false));
+      } else if (isDue(destination.name(), entries)) {
+        due.add(destination);
+      }
+    }
+    provisionSome(due);
     settled = !changed;
     if (changed) {
       readyTopics = readyTopics();
@@ -205,63 +190,63 @@ final class TopicDiscovery implements AutoCloseable {
     }
   }
 
-  /** Readers check their tables against their receipts whenever another process answers. */
-  private void followServer() {
-    ClickHouseProcess known = server;
-    boolean anyUnreplicated = provisioned.values().stream().anyMatch(it -> !it.table.hasReplicas());
-    if (known != null && !anyUnreplicated && !provisioned.isEmpty()) {
-      return;
-    }
-    ClickHouseProcess now = clickHouse.process();
-    if (known != null && known.isSameAs(now)) {
-      return;
-    }
-    if (known != null && !now.isRestartOf(known) && anyUnreplicated) {
-      String news =
-          "Another ClickHouse server answers at %s. Load fills the tables there, and leaves those of the earlier one behind."
-              .formatted(pipeline.sink().endpoints().get(0));
-      LOG.warn("{}", news);
-      reporter.failed(news);
-    }
-    server = now;
-    changed |= provisioned.values().removeIf(it -> !it.table.hasReplicas());
-  }
-
-  /** A table is provisioned again after any change to it or its view, whoever made that. */
+  /** A table is provisioned again after any change. */
   private void forgetChanged() {
-    if (!provisioned.isEmpty()) {
-      Set<String> databases =
-          provisioned.keySet().stream().map(TableName::database).collect(toSet());
-      Map<TableName, String> before = revisions;
-      revisions = clickHouse.await(() -> new TableCatalog(clickHouse).revisions(databases));
-      provisioned.values().stream()
-          .map(Provisioned::table)
-          .filter(table -> revisions.containsKey(table.destination().migration()))
-          .forEach(migrations::dropLeftover);
-      Predicate<TableName> same =
-          name -> before.containsKey(name) && before.get(name).equals(revisions.get(name));
-      changed |=
-          provisioned
-              .entrySet()
-              .removeIf(
-                  known ->
-                      !same.test(known.getKey()) || !same.test(known.getValue().table.storage()));
+    List<Table> known = provisioned.values().stream().map(Provisioned::table).toList();
+    for (Table table : catalog.changedAmong(known)) {
+      provisioned.remove(table.destination().name());
+      changed = true;
     }
+    known.stream()
+        .filter(it -> catalog.has(it.destination().migration()))
+        .forEach(migrations::dropLeftover);
   }
 
-  private void provision(Destination destination, List<TopicEntry> entries) {
+  private List<TopicEntry> topicsOf(Destination destination) {
+    return requireNonNull(tables.get(destination)).stream()
+        .map(it -> requireNonNull(topics.get(it)))
+        .toList();
+  }
+
+  private boolean isDue(TableName name, List<TopicEntry> entries) {
+    // The snapshot will soon bring its schema, and making it twice would double a first start.
+    boolean early =
+        control.get(Entries.POSITION, Position.NAME).isEmpty()
+            && entries.stream().noneMatch(it -> subjects.hasAfter(it, 0));
+    TableFailure last = failures.get(name);
+    return !early
+        && !migrations.isCopying(name)
+        && (last == null
+            || last.isWorthRetrying(entries, subjects.latestShapes(entries), clock.millis()));
+  }
+
+  private void provisionSome(List<Destination> due) {
+    // Tables that keep failing come last and take turns, or they could use up every look.
+    List<Destination> some =
+        due.stream()
+            .sorted(
+                Comparator.comparingLong(
+                    it ->
+                        Optional.ofNullable(failures.get(it.name()))
+                            .map(TableFailure::atMillis)
+                            .orElse(0L)))
+            .limit(TABLES_IN_A_LOOK)
+            .toList();
+    Map<Destination, TableCatalog.Found> seen =
+        clickHouse.await(() -> new TableCatalog(clickHouse).describeAll(some));
+    Timer limit = Timer.start(Timer.pace(LOOK_LIMIT, topics.size() / 2));
+    some.stream()
+        .takeWhile(unused -> !limit.isExpired())
+        .forEach(it -> provision(it, topicsOf(it), seen));
+  }
+
+  private void provision(
+      Destination destination,
+      List<TopicEntry> entries,
+      Map<Destination, TableCatalog.Found> seen) {
     TableName name = destination.name();
     List<Shape.Document> shapes = subjects.latestShapes(entries);
-    TableFailure last = failures.get(name);
     long now = clock.millis();
-    if (last != null && !last.isWorthRetrying(entries, shapes, now)) {
-      return;
-    }
-    // The snapshot will soon bring its schema, and making it twice would double a first start.
-    if (control.get(Entries.POSITION, Position.NAME).isEmpty()
-        && entries.stream().noneMatch(it -> subjects.hasAfter(it, 0))) {
-      return;
-    }
     // Otherwise the table would be frozen with no columns.
     if (pipeline.job().frozenTables()
         && shapes.stream().allMatch(shape -> shape.fields().isEmpty())
@@ -275,7 +260,7 @@ final class TopicDiscovery implements AutoCloseable {
         shapes,
         () -> {
           Table table =
-              provisioner.provision(destination, entries, pipeline.sink().deletionVectors());
+              provisioner.provision(destination, entries, pipeline.sink().deletionVectors(), seen);
           if (judged.add(name)) {
             TableProvisioner.warnOf(table, entries.size());
           }
@@ -366,7 +351,7 @@ final class TopicDiscovery implements AutoCloseable {
                   .collect(toSet());
           // Each has had its turn, or the readers would have to restart for the next.
           if (!made.isEmpty() && made.size() + waiting.size() == routing.of(collection).size()) {
-            ready.put(collection.toString(), TopicReady.of(topic, made, waiting, server));
+            ready.put(collection.toString(), TopicReady.of(topic, made, waiting, catalog.server()));
           }
         });
     return Map.copyOf(ready);

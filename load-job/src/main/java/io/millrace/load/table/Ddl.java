@@ -253,6 +253,15 @@ public record Ddl(@Nullable String cluster) {
             View.definition(destination, columns, stamp, retyped));
   }
 
+  /** For a new table. It leaves alone whatever has the name. */
+  String createView(Destination destination, List<Column> columns, Stamp stamp) {
+    return "CREATE VIEW IF NOT EXISTS %s%s %s"
+        .formatted(
+            Sql.name(destination.name()),
+            onCluster(),
+            View.definition(destination, columns, stamp, Set.of()));
+  }
+
   /** Replaces the stamp, and fails if anyone has changed the table since it was described. */
   String restamp(Table table, Stamp stamp) {
     List<String> changes = nextRevision(table);

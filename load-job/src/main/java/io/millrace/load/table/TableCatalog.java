@@ -17,6 +17,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what ClickHouse has under a routed name. It changes nothing. */
@@ -59,9 +61,39 @@ public final class TableCatalog {
    * @throws MillraceException if the name is taken by something that load cannot use
    */
   public Found describe(Destination destination) {
+    return found(destination, read(destination.name().database(), namesOf(destination).toList()));
+  }
+
+  /**
+   * The same for many at once, without those that load cannot use. Each query of the catalog costs
+   * in proportion to all the tables of its database.
+   */
+  public Map<Destination, Found> describeAll(Collection<Destination> destinations) {
+    Map<Destination, Found> all = new HashMap<>();
+    destinations.stream()
+        .collect(Collectors.groupingBy(it -> it.name().database()))
+        .forEach(
+            (database, some) -> {
+              Map<String, Entry> entries =
+                  read(database, some.stream().flatMap(TableCatalog::namesOf).toList());
+              for (Destination destination : some) {
+                try {
+                  all.put(destination, found(destination, entries));
+                } catch (MillraceException unusable) {
+                  // Describing it alone gives the reason.
+                }
+              }
+            });
+    return all;
+  }
+
+  private static Stream<String> namesOf(Destination destination) {
+    return Stream.of(destination.name().table(), destination.storage().table());
+  }
+
+  private static Found found(Destination destination, Map<String, Entry> entries) {
     TableName name = destination.name();
     TableName storage = destination.storage();
-    Map<String, Entry> entries = read(name.database(), List.of(name.table(), storage.table()));
     Entry routed = entries.get(name.table());
     Entry rows = entries.get(storage.table());
     if (routed != null && routed.text("engine").endsWith("MergeTree")) {
@@ -176,9 +208,10 @@ public final class TableCatalog {
                     + where(database, "table", names)
                     + " ORDER BY position");
     Map<String, Entry> entries = new HashMap<>();
+    Map<JsonNode, List<JsonNode>> byTable =
+        columns.stream().collect(Collectors.groupingBy(it -> it.get("table")));
     for (JsonNode table : tables) {
-      List<JsonNode> own =
-          columns.stream().filter(it -> it.get("table").equals(table.get("name"))).toList();
+      List<JsonNode> own = byTable.getOrDefault(table.get("name"), List.of());
       if (!own.isEmpty()) {
         entries.put(table.path("name").asText(), entry(table, own));
       }

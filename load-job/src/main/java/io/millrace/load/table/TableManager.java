@@ -8,14 +8,11 @@ import io.millrace.load.column.TypeMapping;
 import io.millrace.load.route.Destination;
 import io.millrace.runtime.config.JobSettings;
 import io.millrace.runtime.config.Pipeline;
-import io.millrace.runtime.config.Route;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.UnavailableException;
-import io.millrace.runtime.sql.Sql;
 import io.millrace.runtime.sql.TableName;
 import io.millrace.schemas.MillraceException;
-import io.millrace.schemas.names.Names;
 import io.millrace.schemas.types.Shape;
 import java.util.Collection;
 import java.util.HashSet;
@@ -41,7 +38,7 @@ public final class TableManager {
   public static final class NotYet extends MillraceException {
     private static final long serialVersionUID = 1L;
 
-    private NotYet(String message) {
+    NotYet(String message) {
       super(message);
     }
   }
@@ -65,6 +62,7 @@ public final class TableManager {
   private final ClickHouse clickHouse;
   private final TableCatalog catalog;
   private final Ddl ddl;
+  private final TableCreator creator;
   private final TypeMapping types;
   private final boolean frozen;
 
@@ -73,6 +71,7 @@ public final class TableManager {
     catalog = new TableCatalog(clickHouse);
     ddl = new Ddl(clickHouse.cluster());
     types = new TypeMapping(job.zone());
+    creator = new TableCreator(clickHouse, ddl);
     frozen = job.frozenTables();
   }
 
@@ -80,8 +79,8 @@ public final class TableManager {
   public static List<String> definition(
       Pipeline pipeline, Destination destination, Collection<Shape.Document> shapes) {
     Ddl ddl = new Ddl(pipeline.sink().cluster());
-    ColumnPlan plan = new ColumnPlan(new TypeMapping(pipeline.job().zone()), destination.options());
-    List<Column> columns = plan.withFixedAtWidest(plan.grow(plan.first(), shapes), List.of());
+    List<Column> columns =
+        firstColumns(new TypeMapping(pipeline.job().zone()), destination, shapes);
     Stamp stamp = Stamp.fresh(destination.options());
     return List.of(
         ddl.createDatabase(destination.name()),
@@ -101,13 +100,25 @@ public final class TableManager {
    *
    * @throws MillraceException if it cannot be made, or cannot be right
    */
-  public Table ensure(
-      Destination destination, Collection<Shape.Document> shapes, Collection<TopicEntry> topics) {
-    TableCatalog.Found found = catalog.describe(destination);
+  public Table ensure(Destination destination, Collection<Shape.Document> shapes) {
+    return ensure(destination, catalog.describe(destination), shapes, List.of());
+  }
+
+  /** The same for what has just been found under the name, and the topics that are to feed it. */
+  Table ensure(
+      Destination destination,
+      TableCatalog.Found seen,
+      Collection<Shape.Document> shapes,
+      Collection<TopicEntry> topics) {
+    TableCatalog.Found found = seen;
     if (found.table().isEmpty()) {
       TableChecks.of(destination, Optional.empty(), topics.size())
           .forEach(it -> TableChecks.require(Optional.of(it)));
-      create(destination, destination.storage(), shapes, topics);
+      List<Column> columns = firstColumns(types, destination, shapes);
+      Stamp stamp =
+          Stamp.fresh(destination.options()).fedBy(topics, destination.options().ignoreDeletes());
+      creator.create(destination, columns, ddl.createTable(destination.storage(), columns, stamp));
+      clickHouse.execute(ddl.createView(destination, columns, stamp));
       LOG.info("Made the table {}", destination.name());
       found = catalog.describe(destination);
     }
@@ -118,22 +129,20 @@ public final class TableManager {
     return settle(found, it -> wanted(it, shapes));
   }
 
-  /** Makes an empty table with no view, which these topics are to feed. */
+  /** Makes an empty table with no view. */
   public void create(
-      Destination destination,
-      TableName storage,
-      Collection<Shape.Document> shapes,
-      Collection<TopicEntry> topics) {
-    ColumnPlan plan = new ColumnPlan(types, destination.options());
-    List<Column> columns = plan.withFixedAtWidest(plan.grow(plan.first(), shapes), List.of());
-    Stamp stamp = Stamp.fresh(destination.options());
-    create(
+      Destination destination, TableName storage, Collection<Shape.Document> shapes) {
+    List<Column> columns = firstColumns(types, destination, shapes);
+    creator.create(
         destination,
         columns,
-        ddl.createTable(
-            storage,
-            columns,
-            topics.isEmpty() ? stamp : stamp.fedBy(topics, destination.options().ignoreDeletes())));
+        ddl.createTable(storage, columns, Stamp.fresh(destination.options())));
+  }
+
+  private static List<Column> firstColumns(
+      TypeMapping types, Destination destination, Collection<Shape.Document> shapes) {
+    ColumnPlan plan = new ColumnPlan(types, destination.options());
+    return plan.withFixedAtWidest(plan.grow(plan.first(), shapes), List.of());
   }
 
   /** Makes an empty copy of a table for a replay to fill, under the file's present options. */
@@ -143,7 +152,7 @@ public final class TableManager {
 
   /** Makes an empty copy of a table with these columns and this stamp. */
   public void createLike(Table old, TableName storage, List<Column> columns, Stamp stamp) {
-    create(
+    creator.create(
         old.destination(),
         columns,
         new RebuildDefinition(old, types, frozen).statement(ddl, storage, columns, stamp));
@@ -178,55 +187,6 @@ public final class TableManager {
             why -> {
               throw new MillraceException(why);
             });
-  }
-
-  private void create(Destination destination, List<Column> columns, String statement) {
-    try {
-      requireKeysTakeADelete(destination, columns);
-      String exists =
-          "SELECT 1 FROM system.databases WHERE name = " + Sql.text(destination.name().database());
-      // A user who may not create databases can still use one that is there.
-      if (ddl.cluster() != null || clickHouse.rows(exists).isEmpty()) {
-        clickHouse.execute(ddl.createDatabase(destination.name()));
-      }
-      clickHouse.execute(statement);
-    } catch (ServerError error) {
-      if (error.isPassing() || error.isMissingTable()) {
-        throw error;
-      }
-      String cause = "Cannot make the table %s: %s.".formatted(destination.name(), error.detail());
-      throw error.isMissingColumn()
-          ? new NotYet(
-              cause
-                  + " No document has had that field yet. Correct the route, or give the column a type under its columns.")
-          : new MillraceException(
-              cause + " Correct the route's order-by, partition-by, ttl or columns.");
-    }
-  }
-
-  /** Otherwise a delete would be an insert that ClickHouse never takes, or that removes nothing. */
-  private void requireKeysTakeADelete(Destination destination, List<Column> columns) {
-    Route.Options options = destination.options();
-    if (options.history() || options.ignoreDeletes() || options.equals(Route.Options.DEFAULT)) {
-      return;
-    }
-    for (String ours : List.of(Names.DELETED, Names.VERSION)) {
-      if (Ddl.keyColumns(options, columns).contains(ours)) {
-        throw new MillraceException(
-            "Cannot make the table %s: its order-by, partition-by or ttl reads %s, so a delete could not replace its document's row. Use the document's fields, or _changed_at."
-                .formatted(destination.name(), ours));
-      }
-    }
-    try {
-      clickHouse.execute(Ddl.keysOfADelete(options, columns));
-    } catch (ServerError error) {
-      if (error.isWrongValue()) {
-        throw new MillraceException(
-            "Cannot make the table %s: its order-by, partition-by or ttl fails on the row of a delete, whose fields are empty: %s. Use a form that cannot fail, such as toDateOrNull, or declare the column Nullable."
-                .formatted(destination.name(), error.detail()));
-      }
-      // Any other fault is one that CREATE TABLE meets too, and explains better.
-    }
   }
 
   /**
@@ -289,7 +249,7 @@ public final class TableManager {
     if (!ids.add(id)) {
       return now;
     }
-    restamp(now, requireNonNull(now.stamp()).withIds(ids));
+    clickHouse.execute(ddl.restamp(now, requireNonNull(now.stamp()).withIds(ids)));
     return change(table, Table::columns);
   }
 

@@ -9,8 +9,10 @@ import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.registry.Subjects;
 import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.types.Shape;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,11 +35,27 @@ public record TableProvisioner(
    */
   public Table provision(
       Destination destination, List<TopicEntry> topics, SinkSettings.DeletionVectors vectors) {
+    return provision(destination, topics, vectors, new HashMap<>());
+  }
+
+  /**
+   * The same, whose first attempt takes the table's description out of {@code seen}, if it is
+   * there.
+   */
+  public Table provision(
+      Destination destination,
+      List<TopicEntry> topics,
+      SinkSettings.DeletionVectors vectors,
+      Map<Destination, TableCatalog.Found> seen) {
     List<Shape.Document> shapes = subjects.latestShapes(topics);
     try {
       return clickHouse.retry(
           () -> {
-            Table table = tables.claim(tables.ensure(destination, shapes, topics), topics);
+            TableCatalog.Found found =
+                Objects.requireNonNullElseGet(
+                    seen.remove(destination),
+                    () -> new TableCatalog(clickHouse).describe(destination));
+            Table table = tables.claim(tables.ensure(destination, found, shapes, topics), topics);
             return vectors == SinkSettings.DeletionVectors.NEVER
                 ? table
                 : tables.withVectorColumns(table);

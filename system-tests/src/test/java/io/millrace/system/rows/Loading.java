@@ -94,9 +94,7 @@ final class Loading implements AutoCloseable {
     shape = inference.grow(shape);
     var table =
         clickHouse.retry(
-            () ->
-                new TableManager(pipeline.job(), clickHouse)
-                    .ensure(destination, List.of(shape), List.of()));
+            () -> new TableManager(pipeline.job(), clickHouse).ensure(destination, List.of(shape)));
     layout =
         Layout.of(table, List.of(shape), Dates.of(clickHouse, pipeline.job().zone()), Set.of());
     return this;

@@ -75,7 +75,7 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
             queue,
             () -> {
               KafkaPartitionSplitReader made =
-                  new KafkaPartitionSplitReader(properties, context, metrics);
+                  new WakeableSplitReader(properties, context, metrics);
               consumer.set(made);
               return made;
             },

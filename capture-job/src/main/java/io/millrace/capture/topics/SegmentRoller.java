@@ -135,9 +135,10 @@ public final class SegmentRoller {
     try {
       producer.initTransactions();
       producer.beginTransaction();
-      records.forEach(producer::send);
+      var sent = records.stream().map(producer::send).toList();
       producer.flush();
       producer.abortTransaction();
+      sent.forEach(Threads::await);
     } finally {
       producer.close(Duration.ZERO);
     }

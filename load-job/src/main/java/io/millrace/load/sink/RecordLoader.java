@@ -255,6 +255,11 @@ public final class RecordLoader implements AutoCloseable {
 
     private boolean write(
         Event event, long offset, OfSchema schema, TableTarget target, InsertQueue table) {
+      // Each partition's last record is read again at a restart, and need not cost a look at its
+      // table.
+      if (offset < target.fromOffset() && !target.wantsAReceipt()) {
+        return true;
+      }
       if (!table.isHeld()) {
         try {
           return append(event, offset, rowWriter(schema, target), target);

@@ -103,10 +103,12 @@ public final class TableTarget {
     }
   }
 
+  boolean wantsAReceipt() {
+    return wantsAReceipt;
+  }
+
   void alreadyHas(Event event) {
-    if (wantsAReceipt) {
-      stored.set(event);
-    }
+    stored.set(event);
   }
 
   void stored(LastRow.Keeper last) {

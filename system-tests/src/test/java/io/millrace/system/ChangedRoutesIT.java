@@ -10,9 +10,11 @@ import io.millrace.system.harness.Table;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Tables that hold rows from another file than today's. */
+@Tag("soak")
 class ChangedRoutesIT {
   private static final String OWN =
       "(_id String, v UInt64, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) ORDER BY _id";

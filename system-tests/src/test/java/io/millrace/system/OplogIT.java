@@ -24,6 +24,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A MongoDB of its own, whose oplog is small enough to roll. */
+@Tag("soak")
 class OplogIT {
   @AutoClose
   private final MongoDeployment server =
@@ -123,7 +124,6 @@ class OplogIT {
 
   /** MongoDB is as silent while it passes over a long stretch of other databases' writes. */
   @Test
-  @Tag("soak")
   void streamThatTakesLongerToOpenThanTheTimeOutStillOpens() {
     try (Pipeline slow = new Pipeline("slow");
         Proxy proxy = slow.proxyMongo()) {

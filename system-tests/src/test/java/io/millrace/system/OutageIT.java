@@ -22,6 +22,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Kafka, the registry or ClickHouse is killed or frozen under the running jobs, and returns. */
 @Isolated
+@Tag("soak")
 class OutageIT {
   /** Longer than load waits for an answer from ClickHouse, which is the longest. */
   private static final Duration PAST_EVERY_TIMEOUT = Duration.ofSeconds(210);
@@ -65,7 +66,6 @@ class OutageIT {
     assertThat(stock.table().whereId(-1).rows("colour")).containsExactly("red");
   }
 
-  @Tag("soak")
   @ParameterizedTest
   @EnumSource(names = {"KAFKA", "REGISTRY", "CLICKHOUSE"})
   void serverFrozenPastEveryTimeoutIsWaitedOut(Server server) {

@@ -12,9 +12,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A snapshot of many chunks by eight subtasks, with writes all through it. */
+@Tag("soak")
 class ParallelSnapshotIT {
   private static final int DOCUMENTS = 12_000;
   private static final int PADDING_BYTES = 500;

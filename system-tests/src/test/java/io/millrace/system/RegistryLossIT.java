@@ -15,9 +15,11 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The registry comes back empty. */
+@Tag("soak")
 class RegistryLossIT {
   @AutoClose
   private final StandaloneRegistry server = StandaloneRegistry.open(Project.newFolder("registry"));

@@ -13,9 +13,11 @@ import java.util.concurrent.locks.LockSupport;
 import org.bson.BsonDocument;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A collection that {@code $out} replaces again before a resync of it can end. */
+@Tag("soak")
 class ReplacedCollectionIT {
   private static final int DOCUMENTS = 2_000;
 

@@ -27,6 +27,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A sharded cluster through its router, with ranged and hashed collections. */
+@Tag("soak")
 class ShardedIT {
   private static final int DOCUMENTS = 3_000;
 
@@ -195,7 +196,6 @@ class ShardedIT {
   }
 
   @Test
-  @Tag("soak")
   void migrationIsNoChangeAndAResyncOrADropStillWorks() {
     Source migrating = pipeline.source("migrating");
     Source dropped = pipeline.source("dropped");
@@ -214,7 +214,6 @@ class ShardedIT {
   }
 
   @Test
-  @Tag("soak")
   void maskingRuleFollowsARenameAndVerifyAgrees() {
     try (Pipeline masked = new Pipeline("shardedmask", mongo)) {
       Source users = masked.source("users");

@@ -61,7 +61,7 @@ public final class CaptureChecks {
                   + " that it leaves out, until they change.",
               "To have them, remove it and run: millrace resync FILE COLLECTION..."));
     }
-    if (Erasure.of(pipeline.kafka()).total().compareTo(Erasure.PROMISED) > 0) {
+    if (Erasure.of(pipeline.kafka()).takesLongerThanPromised()) {
       findings.add(
           Finding.warning(
               FILE,

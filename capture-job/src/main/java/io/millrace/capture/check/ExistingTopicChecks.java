@@ -58,7 +58,7 @@ final class ExistingTopicChecks {
                 return TopicSettings.changes(actual, ControlTopic.config(), true);
               }
               var changes = TopicSettings.changes(actual, config, recorded.contains(name));
-              if (Erasure.of(actual).total().compareTo(Erasure.PROMISED) > 0
+              if (Erasure.of(actual).takesLongerThanPromised()
                   && changes.stream().noneMatch(it -> it.name().equals(Erasure.SETTING))) {
                 slow.add(name);
               }

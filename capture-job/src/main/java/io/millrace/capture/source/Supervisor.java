@@ -123,7 +123,7 @@ final class Supervisor implements AutoCloseable {
             control,
             new Subjects(control, new Registry(pipeline.kafka()), task.retrier()),
             task.clock());
-    Timer audited = Timer.start(Duration.ZERO);
+    Timer audited = Timer.start(Duration.ofMillis(PERIOD_MILLIS));
     // What waits for the registry or MongoDB has a thread of its own, and so hides nothing else.
     try (BackgroundLoop unusedRegistry =
             new BackgroundLoop(
@@ -144,11 +144,7 @@ final class Supervisor implements AutoCloseable {
         control.requireNoRollback();
         progress.logIfDue();
         showHolds(control, reporter);
-        if (audited
-                .elapsed()
-                .compareTo(
-                    Timer.pace(Duration.ofMillis(PERIOD_MILLIS), kafka.snapshot().ends().size()))
-            >= 0) {
+        if (audited.isExpiredFor(kafka.snapshot().ends().size())) {
           audited.reset();
           audit(kafka);
         }

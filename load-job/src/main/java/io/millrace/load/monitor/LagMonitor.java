@@ -42,7 +42,7 @@ public final class LagMonitor implements AutoCloseable {
 
   private final Pipeline pipeline;
   private final ControlTopic control;
-  private final Timer sinceLook = Timer.start(Duration.ZERO);
+  private final Timer sinceLook = Timer.start(Duration.ofSeconds(1));
   private final Routing routing;
   private final Clock clock;
   private final StatusReporter reporter;
@@ -72,8 +72,7 @@ public final class LagMonitor implements AutoCloseable {
     progress.logIfDue();
     control.refresh();
     Collection<TopicEntry> topics = control.topics().selected(control.topics().fedBy(pipeline));
-    if (topics.isEmpty()
-        || sinceLook.elapsed().compareTo(Timer.pace(Duration.ofSeconds(1), topics.size())) < 0) {
+    if (topics.isEmpty() || !sinceLook.isExpiredFor(topics.size())) {
       return;
     }
     sinceLook.reset();

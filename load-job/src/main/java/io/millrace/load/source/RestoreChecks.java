@@ -9,10 +9,8 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.flink.TaskResources;
-import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.LastRecord;
 import io.millrace.runtime.kafka.Offsets;
-import io.millrace.runtime.kafka.TopicAdmin;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.kafka.TopicSettings;
 import io.millrace.runtime.retry.Retrier;
@@ -116,14 +114,10 @@ final class RestoreChecks implements AutoCloseable {
     long lagMillis =
         control
             .brokers()
-            .call(
-                admin ->
-                    TopicAdmin.settings(
-                            admin,
-                            KafkaClients.describe(admin, List.of(topic.topic())).keySet(),
-                            (name, it) ->
-                                TopicSettings.number(it, "min.compaction.lag.ms").orElse(0L))
-                        .getOrDefault(topic.topic(), 0L));
+            .topicSettings(
+                List.of(topic.topic()),
+                it -> TopicSettings.number(it, "min.compaction.lag.ms").orElse(0L))
+            .getOrDefault(topic.topic(), 0L);
     return clock.millis() - record.timestampMillis() >= lagMillis;
   }
 

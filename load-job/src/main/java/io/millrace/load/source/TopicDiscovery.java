@@ -133,8 +133,7 @@ final class TopicDiscovery implements AutoCloseable {
     control.refresh().requireNoRollback();
     followTopics();
 
-    if (starts != verifiedAtStart
-        || verification.elapsed().compareTo(Timer.pace(VERIFY_EVERY, topics.size())) >= 0) {
+    if (starts != verifiedAtStart || verification.isExpiredFor(topics.size())) {
       verifiedAtStart = starts;
       verification.reset();
       forgetChanged();

@@ -11,9 +11,7 @@ import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.kafka.Erasure;
-import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.Offsets;
-import io.millrace.runtime.kafka.TopicAdmin;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.kafka.TopicNames;
 import io.millrace.runtime.metrics.StatusReporter;
@@ -87,14 +85,9 @@ public record PurgeSchedule(
     long keptMillis =
         control
             .brokers()
-            .call(
-                admin ->
-                    TopicAdmin.settings(
-                        admin,
-                        KafkaClients.describe(
-                                admin, topics.values().stream().map(Stamp.Log::topic).toList())
-                            .keySet(),
-                        (name, config) -> Erasure.of(config)))
+            .topicSettings(
+                topics.values().stream().map(Stamp.Log::topic).toList(),
+                config -> Erasure.of(config))
             .values()
             .stream()
             .mapToLong(Erasure::markerMillis)

@@ -84,7 +84,7 @@ public final class TableTuner implements AutoCloseable {
   private final ExecutorService worker =
       Executors.newSingleThreadExecutor(Threads.daemons("tune-work"));
   private final Map<String, State> states = new HashMap<>();
-  private final Timer sinceLook = Timer.start(Duration.ZERO);
+  private final Timer sinceLook = Timer.start(Duration.ofSeconds(2));
 
   private @Nullable ClickHouseProcess server;
   private boolean sharesSnapshots;
@@ -102,8 +102,7 @@ public final class TableTuner implements AutoCloseable {
   public void look(List<Table> provisioned) {
 
     List<Table> ours = provisioned.stream().filter(it -> it.ids().isPresent()).toList();
-    if (ours.isEmpty()
-        || sinceLook.elapsed().compareTo(Timer.pace(Duration.ofSeconds(2), ours.size())) < 0) {
+    if (ours.isEmpty() || !sinceLook.isExpiredFor(ours.size())) {
       return;
     }
     purges.follow(ours);

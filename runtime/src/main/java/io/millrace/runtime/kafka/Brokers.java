@@ -7,7 +7,9 @@ import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Function;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.common.TopicPartition;
 
 /** The connection to Kafka for all but records. Its calls wait out brokers that are down. */
@@ -38,6 +40,16 @@ public final class Brokers implements AutoCloseable {
 
   public <T> T callOnce(Request<T> request) throws ExecutionException, InterruptedException {
     return request.send(admin);
+  }
+
+  /** What is wanted of the settings of each of these topics that exists. */
+  public <T> Map<String, T> topicSettings(Collection<String> topics, Function<Config, T> wanted) {
+    return call(
+        it ->
+            TopicAdmin.settings(
+                it,
+                KafkaClients.describe(it, topics).keySet(),
+                (name, config) -> wanted.apply(config)));
   }
 
   public Set<String> topicNames() {

@@ -14,7 +14,7 @@ public record Erasure(long lagMillis) {
   public static final String SETTING = "max.compaction.lag.ms";
 
   /** What Millrace promises by default. */
-  public static final Duration PROMISED = Duration.ofDays(30);
+  private static final Duration PROMISED = Duration.ofDays(30);
 
   private static final String LEAST_LAG = "min.compaction.lag.ms";
   private static final long USUAL_MILLIS = Duration.ofDays(14).toMillis();
@@ -52,7 +52,7 @@ public record Erasure(long lagMillis) {
     return lagMillis + periodMillis();
   }
 
-  public Duration total() {
-    return Duration.ofMillis(markerMillis() + periodMillis());
+  public boolean takesLongerThanPromised() {
+    return markerMillis() + periodMillis() > PROMISED.toMillis();
   }
 }

@@ -32,6 +32,11 @@ public final class Timer {
     return System.nanoTime() - startNanos >= lengthNanos;
   }
 
+  /** Whether a period has passed, at the {@linkplain #pace pace} for this many things. */
+  public boolean isExpiredFor(int things) {
+    return elapsed().compareTo(pace(Duration.ofNanos(lengthNanos), things)) >= 0;
+  }
+
   public Duration elapsed() {
     return Duration.ofNanos(System.nanoTime() - startNanos);
   }

@@ -95,6 +95,29 @@ class CheckIT {
   }
 
   @Test
+  void definitionsThatClickHouseWouldRefuseAreFoundInOneRun() {
+    String database = "ddl_" + pipeline.name();
+    Source orders = pipeline.source(database, "orders").insert("{_id: 1, n: 1}");
+    List<String> findings =
+        check(
+            1,
+            pipeline
+                .file()
+                .copy()
+                .source("database", database)
+                .route(orders, "order-by: [n]")
+                .route(orders.namespace(), pipeline.table("by_max"), "order-by: ['max(n)']")
+                .route(
+                    orders.namespace(), pipeline.table("bad_ttl"), "ttl: \"n TO VOLUME 'none'\""));
+
+    assertFinds(findings, "failed", "by_max", "max(n)", "Correct the route");
+    assertFinds(findings, "failed", "bad_ttl", "volume", "Correct the route");
+    assertThat(findings).filteredOn(it -> it.startsWith("failed")).hasSize(2);
+    assertThat(pipeline.clickHouse().rows("SHOW DATABASES"))
+        .doesNotContain(pipeline.name(), database);
+  }
+
+  @Test
   void standaloneServerAndKafkaLimitsAreFoundInOneRun() {
     Map<String, String> limits =
         Map.of(

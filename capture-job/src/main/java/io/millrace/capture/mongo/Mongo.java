@@ -93,7 +93,13 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Retrier re
           } catch (MongoServerException e) {
             // The server's own message can quote a document.
             throw new UnavailableException(
-                "error %d (%s)".formatted(e.getCode(), e.getErrorCodeName()));
+                "error %d (%s)%s"
+                    .formatted(
+                        e.getCode(),
+                        e.getErrorCodeName(),
+                        e.getCode() == UNAUTHORIZED
+                            ? ". Restore the user and its roles; `millrace check` says which"
+                            : ""));
           } catch (MongoInterruptedException e) {
             throw Failures.unchecked(new InterruptedException());
           } catch (MongoException e) {

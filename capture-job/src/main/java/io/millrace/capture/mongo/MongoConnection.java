@@ -10,6 +10,7 @@ import com.mongodb.client.MongoClients;
 import io.millrace.runtime.config.SourceSettings;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.schemas.MillraceException;
+import java.util.concurrent.TimeUnit;
 
 /** Opens the source. The URI overrides the time-outs and the name, but never the read concern. */
 public final class MongoConnection {
@@ -27,6 +28,8 @@ public final class MongoConnection {
         .applicationName("millrace")
         .applyToClusterSettings(cluster -> cluster.serverSelectionTimeout(TIMEOUT_SECONDS, SECONDS))
         .applyToSocketSettings(socket -> socket.connectTimeout(TIMEOUT_SECONDS, SECONDS))
+        // The server logs out the connections of a user that is dropped, and only new ones log in.
+        .applyToConnectionPoolSettings(pool -> pool.maxConnectionLifeTime(1, TimeUnit.MINUTES))
         .applyConnectionString(parse(source))
         // Otherwise a scan could copy a write that a failover then rolls back.
         .readConcern(ReadConcern.MAJORITY);

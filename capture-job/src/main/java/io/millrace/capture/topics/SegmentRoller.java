@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.kafka.Erasure;
@@ -81,7 +82,7 @@ public final class SegmentRoller {
   private List<ProducerRecord<byte[], byte[]>> fillers(Admin admin)
       throws ExecutionException, InterruptedException {
     Map<String, TopicEntry> topics = new HashMap<>();
-    control.values(Entries.TOPICS).forEach(topic -> topics.put(topic.topic(), topic));
+    control.topics().writable(Selection.ALL).forEach(topic -> topics.put(topic.topic(), topic));
     Map<TopicPartition, Long> written =
         Offsets.decidedEnds(admin, TopicEntry.partitionsOf(topics.values()));
     written.values().removeIf(end -> end == 0);

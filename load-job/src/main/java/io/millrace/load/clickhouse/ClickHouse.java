@@ -24,6 +24,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -284,7 +285,11 @@ public final class ClickHouse implements AutoCloseable {
       return readers;
     }
     String message = sink.endpoints().get(host) + ": " + Failures.describe(root);
-    return new UncheckedIOException(message, new IOException(message));
+    return new UncheckedIOException(
+        message,
+        root instanceof SocketTimeoutException
+            ? new SocketTimeoutException(message)
+            : new IOException(message));
   }
 
   private static Client client(SinkSettings sink, String endpoint, Duration timeout) {

@@ -99,14 +99,10 @@ final class InsertQueue {
     InsertBatch full = open;
     open = null;
     if (full != null && full.block.rows() > 0) {
-      send(full);
+      CompletableFuture<?> previous =
+          sent.isEmpty() ? CompletableFuture.completedFuture(null) : sent.getLast().outcome;
+      sent.add(new Sent(full.shares, inserter.send(full, previous)));
     }
-  }
-
-  private void send(InsertBatch batch) {
-    CompletableFuture<?> previous =
-        sent.isEmpty() ? CompletableFuture.completedFuture(null) : sent.getLast().outcome;
-    sent.add(new Sent(batch.shares, inserter.send(batch, previous)));
   }
 
   /** Takes note of the inserts that have ended. Not for the middle of a row. */
@@ -166,7 +162,7 @@ final class InsertQueue {
       if (refused == null) {
         resume();
       } else {
-        send(refused);
+        sent.add(new Sent(refused.shares, inserter.retry(refused)));
       }
     }
   }

@@ -11,6 +11,8 @@ import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.Threads;
 import io.millrace.schemas.MillraceException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
@@ -43,6 +45,8 @@ final class Inserter implements AutoCloseable {
   private final boolean isolates;
   private final long maxBytes;
   private final ExecutorService threads;
+  private final ExecutorService retryThreads =
+      Executors.newFixedThreadPool(THREADS, Threads.daemons("insert-retry"));
   private final AtomicLong storedRows = new AtomicLong();
   private long bytesUnderWay;
   private long bytesReserved;
@@ -71,6 +75,14 @@ final class Inserter implements AutoCloseable {
     return outcome;
   }
 
+  /**
+   * Stores a refused batch. Nothing waits for it, so a table that does not answer holds up no
+   * other.
+   */
+  CompletableFuture<?> retry(InsertBatch batch) {
+    return CompletableFuture.runAsync(() -> store(batch), retryThreads);
+  }
+
   /** Whether there is room to keep a refused batch, which then counts until it is released. */
   boolean reserve(InsertBatch batch) {
     boolean fits = bytesReserved == 0 || bytesReserved + batch.bytes() <= maxBytes;
@@ -82,7 +94,7 @@ final class Inserter implements AutoCloseable {
     bytesReserved -= batch.bytes();
   }
 
-  /** Returns once every batch has been acknowledged or refused. */
+  /** Returns once every batch has been acknowledged or has been refused at least once. */
   void awaitAll() {
     awaitAtMost(0);
   }
@@ -134,9 +146,7 @@ final class Inserter implements AutoCloseable {
       insert.run(clickHouse);
       return true;
     } catch (ServerError error) {
-      if (hasChanged(layout)) {
-        throw layout.table().destination().replaced();
-      }
+      requireUnchanged(layout);
       String why = layout.table().storage() + why(error);
       // A replay or a migration gives up, which frees its disk and lets other tables have their
       // turn.
@@ -144,6 +154,14 @@ final class Inserter implements AutoCloseable {
         throw new MillraceException(why + ".");
       }
       throw new IOException(why, error);
+    } catch (UncheckedIOException silence) {
+      if (!isolates || !(silence.getCause() instanceof SocketTimeoutException)) {
+        throw silence;
+      }
+      requireUnchanged(layout);
+      throw new MillraceException(
+          layout.table().storage()
+              + " does not answer an insert in time, though ClickHouse answers other statements. Look at its materialized views, and at system.processes.");
     }
   }
 
@@ -160,21 +178,24 @@ final class Inserter implements AutoCloseable {
                 : ". Look at its constraints, settings and materialized views, and at ClickHouse's log");
   }
 
-  /** Whether the table is no longer one that this batch was encoded for. */
-  private boolean hasChanged(Layout layout) {
+  /** Throws if the table is no longer one that this batch was encoded for. */
+  private void requireUnchanged(Layout layout) {
     Table then = layout.table();
     Optional<Table> now =
         new TableCatalog(clickHouse).describe(then.destination(), then.storage()).table();
     Set<String> written =
         layout.slots().stream().map(Layout.Slot::name).collect(Collectors.toSet());
-    return now.isEmpty()
+    if (now.isEmpty()
         || !now.get().token().equals(then.token())
         || then.columns().stream()
-            .anyMatch(it -> written.contains(it.name()) && !now.get().columns().contains(it));
+            .anyMatch(it -> written.contains(it.name()) && !now.get().columns().contains(it))) {
+      throw then.destination().replaced();
+    }
   }
 
   @Override
   public void close() {
     threads.shutdownNow();
+    retryThreads.shutdownNow();
   }
 }

@@ -232,7 +232,21 @@ public final class RecordLoader implements AutoCloseable {
       int schemaId = event.op() == null ? NO_SCHEMA : schemaId(event.value());
       OfSchema schema = schemas.get(schemaId);
       if (schema == null) {
-        Optional<Shape.Document> shape = shape(schemaId, header != null);
+        Optional<Shape.Document> shape;
+        try {
+          // A table that is held has no use for the schema, and each look for a lost one is slow.
+          if (header != null && route.targets().stream().noneMatch(it -> it.state() == takers)) {
+            return true;
+          }
+          shape = shape(schemaId, header != null);
+        } catch (MillraceException e) {
+          for (int i = 0; i < tables.size(); i++) {
+            if (route.targets().get(i).state() == takers) {
+              hold(route.targets().get(i), tables.get(i), record.offset(), e);
+            }
+          }
+          return true;
+        }
         if (shape.isEmpty()) {
           return false;
         }
@@ -260,20 +274,26 @@ public final class RecordLoader implements AutoCloseable {
       if (offset < target.fromOffset() && !target.wantsAReceipt()) {
         return true;
       }
-      if (!table.isHeld()) {
-        try {
-          return append(event, offset, rowWriter(schema, target), target);
-        } catch (MillraceException e) {
-          if (use != Use.JOB) {
-            throw e;
-          }
-          table.hold(
-              target.storage() + " cannot be made ready for a document. " + e.getMessage(),
-              clock.millis());
-        }
+      if (table.isHeld()) {
+        table.leave(target, Math.max(offset, target.fromOffset()));
+        return true;
       }
+      try {
+        return append(event, offset, rowWriter(schema, target), target);
+      } catch (MillraceException e) {
+        hold(target, table, offset, e);
+        return true;
+      }
+    }
+
+    private void hold(TableTarget target, InsertQueue table, long offset, MillraceException why) {
+      if (use != Use.JOB) {
+        throw why;
+      }
+      table.hold(
+          target.storage() + " cannot be made ready for a document. " + why.getMessage(),
+          clock.millis());
       table.leave(target, Math.max(offset, target.fromOffset()));
-      return true;
     }
 
     private boolean append(

@@ -41,8 +41,17 @@ public record Ddl(@Nullable String cluster) {
   }
 
   public String createTable(TableName storage, List<Column> columns, Stamp stamp) {
-    return createTable(
-        storage, columns, columns.stream().map(Column::sql).toList(), stamp, List.of(), null);
+    return createTable(storage, columns, elementsOf(columns), stamp, List.of(), null);
+  }
+
+  /** The same table, unreplicated, for as long as the statement runs. */
+  static String createTemporaryTable(List<Column> columns, Stamp stamp) {
+    return "CREATE TEMPORARY TABLE millrace_check "
+        + new Ddl(null).structure(columns, elementsOf(columns), stamp, List.of(), null);
+  }
+
+  private static List<String> elementsOf(List<Column> columns) {
+    return columns.stream().map(Column::sql).toList();
   }
 
   /**
@@ -53,6 +62,19 @@ public record Ddl(@Nullable String cluster) {
    */
   String createTable(
       TableName storage,
+      List<Column> columns,
+      List<String> elements,
+      Stamp stamp,
+      List<String> settings,
+      @Nullable String usersTtl) {
+    return "CREATE TABLE IF NOT EXISTS %s%s %s"
+        .formatted(
+            Sql.name(storage),
+            onCluster(),
+            structure(columns, elements, stamp, settings, usersTtl));
+  }
+
+  private String structure(
       List<Column> columns,
       List<String> elements,
       Stamp stamp,
@@ -85,10 +107,8 @@ public record Ddl(@Nullable String cluster) {
     String partitionBy =
         options.partitionBy() == null ? null : term(options.partitionBy(), columns);
     String ttl = options.ttl() == null ? usersTtl : ttl(options.ttl(), columns);
-    return "CREATE TABLE IF NOT EXISTS %s%s (\n  %s\n) ENGINE = %sReplacingMergeTree(%s)"
+    return "(\n  %s\n) ENGINE = %sReplacingMergeTree(%s)"
             .formatted(
-                Sql.name(storage),
-                onCluster(),
                 String.join(",\n  ", all),
                 cluster == null ? "" : "Replicated",
                 options.history() ? "_version" : "_version, _deleted")

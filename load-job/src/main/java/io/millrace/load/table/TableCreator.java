@@ -22,17 +22,34 @@ record TableCreator(ClickHouse clickHouse, Ddl ddl) {
       }
       clickHouse.execute(statement);
     } catch (ServerError error) {
-      if (error.isPassing() || error.isMissingTable()) {
-        throw error;
-      }
-      String cause = "Cannot make the table %s: %s.".formatted(destination.name(), error.detail());
-      throw error.isMissingColumn()
-          ? new TableManager.NotYet(
-              cause
-                  + " No document has had that field yet. Correct the route, or give the column a type under its columns.")
-          : new MillraceException(
-              cause + " Correct the route's order-by, partition-by, ttl or columns.");
+      throw explained(destination, error);
     }
+  }
+
+  /** Fails as {@link #create} would, and leaves nothing. Returns false if this user may not try. */
+  boolean rehearse(Destination destination, List<Column> columns) {
+    requireKeysTakeADelete(destination, columns);
+    try {
+      clickHouse.execute(Ddl.createTemporaryTable(columns, Stamp.fresh(destination.options())));
+      return true;
+    } catch (ServerError error) {
+      throw explained(destination, error);
+    } catch (MillraceException notAllowed) {
+      return false;
+    }
+  }
+
+  private static RuntimeException explained(Destination destination, ServerError error) {
+    if (error.isPassing() || error.isMissingTable()) {
+      return error;
+    }
+    String cause = "Cannot make the table %s: %s.".formatted(destination.name(), error.detail());
+    return error.isMissingColumn()
+        ? new TableManager.NotYet(
+            cause
+                + " No document has had that field yet. Correct the route, or give the column a type under its columns.")
+        : new MillraceException(
+            cause + " Correct the route's order-by, partition-by, ttl or columns.");
   }
 
   /** Otherwise a delete would be an insert that ClickHouse never takes, or that removes nothing. */

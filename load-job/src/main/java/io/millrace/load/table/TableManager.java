@@ -129,6 +129,11 @@ public final class TableManager {
     return settle(found, it -> wanted(it, shapes));
   }
 
+  /** See {@link TableCreator#rehearse}. */
+  public boolean rehearse(Destination destination, Collection<Shape.Document> shapes) {
+    return creator.rehearse(destination, firstColumns(types, destination, shapes));
+  }
+
   /** Makes an empty table with no view. */
   public void create(
       Destination destination, TableName storage, Collection<Shape.Document> shapes) {

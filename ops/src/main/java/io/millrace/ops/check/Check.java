@@ -2,6 +2,7 @@ package io.millrace.ops.check;
 
 import io.millrace.capture.check.CaptureChecks;
 import io.millrace.load.check.LoadChecks;
+import io.millrace.load.clickhouse.ClickHouse;
 import io.millrace.runtime.check.Finding;
 import io.millrace.runtime.check.KafkaChecks;
 import io.millrace.runtime.config.Pipeline;
@@ -36,8 +37,12 @@ public record Check(
     }
     previews.ifPresent(it -> findings.addAll(it.mixedFields()));
     if (pipeline.sinkSection() != null) {
-      findings.addAll(
-          LoadChecks.run(pipeline, previews.map(Previews::collections).orElse(Set.of())));
+      List<Finding> load =
+          LoadChecks.run(pipeline, previews.map(Previews::collections).orElse(Set.of()));
+      findings.addAll(load);
+      if (passes(load.stream().filter(it -> it.subject().equals(ClickHouse.SERVER)).toList())) {
+        previews.ifPresent(it -> findings.addAll(it.refusedDefinitions()));
+      }
       previews.ifPresent(it -> findings.addAll(it.unknownSortColumns()));
     }
     boolean ok = passes(findings);

@@ -13,11 +13,14 @@ import io.millrace.load.table.TableCatalog;
 import io.millrace.load.table.TableManager;
 import io.millrace.runtime.check.Finding;
 import io.millrace.runtime.config.Pipeline;
+import io.millrace.runtime.config.Route;
 import io.millrace.runtime.control.ControlTopic;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.registry.Registry;
 import io.millrace.runtime.registry.Subjects;
 import io.millrace.runtime.retry.Retrier;
+import io.millrace.runtime.sql.Sql;
+import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.event.EventSchema;
 import io.millrace.schemas.names.Namespace;
 import io.millrace.schemas.types.MixedField;
@@ -94,6 +97,49 @@ final class Previews {
               }
             });
     return findings;
+  }
+
+  /**
+   * Has ClickHouse judge each table that is still to be made, if its route has a say in its
+   * definition.
+   */
+  List<Finding> refusedDefinitions() {
+    List<Finding> findings = new ArrayList<>();
+    try (Retrier retrier = Retrier.upTo(RETRY_LIMIT);
+        ClickHouse clickHouse = new ClickHouse(pipeline.sink(), retrier, RETRY_LIMIT)) {
+      new Routing(pipeline)
+          .byTable(shapes.keySet())
+          .forEach(
+              (table, names) -> {
+                if (!table.options().equals(Route.Options.DEFAULT)) {
+                  rehearse(clickHouse, table, names).ifPresent(findings::add);
+                }
+              });
+    }
+    return findings;
+  }
+
+  private Optional<Finding> rehearse(
+      ClickHouse clickHouse, Destination table, List<Namespace> names) {
+    TableManager tables = new TableManager(pipeline.job(), clickHouse);
+    try {
+      return clickHouse.retry(
+              () ->
+                  new TableCatalog(clickHouse).describe(table).table().isPresent()
+                      || tables.rehearse(table, names.stream().map(shapes::get).toList()))
+          ? Optional.empty()
+          : Optional.of(
+              Finding.warning(
+                  ClickHouse.SERVER,
+                  "This user may not make temporary tables, so the routes' order-by, partition-by, ttl and columns have not been tried.",
+                  "GRANT CREATE ARBITRARY TEMPORARY TABLE ON *.* TO "
+                      + Sql.name(pipeline.sink().username())));
+    } catch (TableManager.NotYet later) {
+      return Optional.empty();
+    } catch (MillraceException e) {
+      return Optional.of(
+          Finding.failed(table.name().toString(), String.valueOf(e.getMessage()), ""));
+    }
   }
 
   /** A table that several collections feed has its DDL under the first. */

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BiFunction;
@@ -20,8 +21,10 @@ import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.AlterConfigsOptions;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.DescribeTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InvalidConfigurationException;
@@ -63,9 +66,18 @@ public record TopicAdmin(Admin admin, Pipeline pipeline) {
       throws ExecutionException, InterruptedException {
     Map<String, TopicDescription> found = new HashMap<>();
     Map<String, String> refused = new HashMap<>();
-    for (var topic : admin.describeTopics(topics).topicNameValues().entrySet()) {
+    var withRights = new DescribeTopicsOptions().includeAuthorizedOperations(true);
+    for (var topic : admin.describeTopics(topics, withRights).topicNameValues().entrySet()) {
       try {
-        found.put(topic.getKey(), topic.getValue().get());
+        TopicDescription description = topic.getValue().get();
+        if (deniesWrites(description)) {
+          refused.put(
+              topic.getKey(),
+              "Kafka does not let this user write to the topic %s. Give it the Write right."
+                  .formatted(topic.getKey()));
+        } else {
+          found.put(topic.getKey(), description);
+        }
       } catch (ExecutionException e) {
         if (!(e.getCause() instanceof UnknownTopicOrPartitionException)) {
           refused.put(topic.getKey(), refusal(topic.getKey(), e));
@@ -92,6 +104,14 @@ public record TopicAdmin(Admin admin, Pipeline pipeline) {
     }
     found.keySet().removeAll(refused.keySet());
     return new Outcome(found, refused);
+  }
+
+  /** A broker that does not tell of rights lists none, not even the one that has just been used. */
+  private static boolean deniesWrites(TopicDescription topic) {
+    Set<AclOperation> rights = topic.authorizedOperations();
+    return rights != null
+        && rights.contains(AclOperation.DESCRIBE)
+        && !rights.contains(AclOperation.WRITE);
   }
 
   /** Brokers learn of a new topic a moment after the controller has made it. */

@@ -5,8 +5,8 @@ import io.millrace.runtime.control.Entries;
 import io.millrace.runtime.control.SchemaCopy;
 import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.retry.Retrier;
-import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.Json;
+import io.millrace.schemas.MillraceException;
 import io.millrace.schemas.event.DocumentKey;
 import io.millrace.schemas.event.EventSchema;
 import io.millrace.schemas.types.Shape;
@@ -56,19 +56,19 @@ public final class Subjects {
     return topics.stream().map(this::latestShape).toList();
   }
 
-  /** The shape of a topic's records of one schema id. With {@code required} it waits for one. */
+  /**
+   * The shape of a topic's records of one schema id.
+   *
+   * @throws MillraceException if it is {@code required}, and there is none
+   */
   public Optional<Shape.Document> shape(TopicEntry topic, int id, boolean required) {
-    return retrier.call(
-        Registry.SERVER,
-        () -> {
-          Optional<SchemaCopy> copy = find(topic.valueSubject(), id);
-          if (copy.isEmpty() && required) {
-            throw new UnavailableException(
-                "neither it nor the control topic has the schema %d of %s. Restore the registry, or delete the topic so that capture fills it again"
-                    .formatted(id, topic.topic()));
-          }
-          return copy.map(this::shapeOf);
-        });
+    Optional<SchemaCopy> copy = find(topic.valueSubject(), id);
+    if (copy.isEmpty() && required) {
+      throw new MillraceException(
+          "Neither the registry nor the control topic has the schema %d of %s. Restore the registry, or delete the topic so that capture fills it again."
+              .formatted(id, topic.topic()));
+    }
+    return copy.map(this::shapeOf);
   }
 
   public Shape.Document latestShape(TopicEntry topic) {

@@ -99,6 +99,10 @@ public final class Kafka implements AutoCloseable {
     get(admin.createAcls(rights).all());
   }
 
+  public void revoke(AclBinding right) {
+    get(admin.deleteAcls(List.of(right.toFilter())).all());
+  }
+
   public TransactionDescription transaction(String id) {
     return get(admin.describeTransactions(List.of(id)).description(id));
   }

@@ -22,6 +22,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
@@ -113,11 +114,7 @@ public final class SecuredServers implements AutoCloseable {
 
   /** Runs the manual's commands for MongoDB and Kafka, and puts the jobs' users in the file. */
   public void admit(Pipeline pipeline) {
-    Page users =
-        manual.section("MongoDB").replace("app_db", pipeline.name()).replace("PASSWORD", PASSWORD);
-    for (String command : users.statements("js")) {
-      asAdmin.mongo().admin(command.replaceFirst("(?s).*db\\.adminCommand\\((.*)\\)", "$1"));
-    }
+    mongoCommands(pipeline).forEach(asAdmin.mongo()::admin);
     String acls = manual.section("Kafka").replace("shop", pipeline.name()).blocks("sh").get(0);
     acls.replace("\\\n", "")
         .lines()
@@ -133,6 +130,23 @@ public final class SecuredServers implements AutoCloseable {
         .sink("jdbc-url", "jdbc:clickhouse:" + clickHouse.url())
         .sink("username", "millrace")
         .sink("password", quoted(PASSWORD));
+  }
+
+  /** Makes capture's MongoDB user again. */
+  public void addMongoUser(Pipeline pipeline) {
+    mongoCommands(pipeline)
+        .filter(it -> it.contains("createUser") && !it.contains("millrace_all"))
+        .forEach(asAdmin.mongo()::admin);
+  }
+
+  private Stream<String> mongoCommands(Pipeline pipeline) {
+    return manual
+        .section("MongoDB")
+        .replace("app_db", pipeline.name())
+        .replace("PASSWORD", PASSWORD)
+        .statements("js")
+        .stream()
+        .map(command -> command.replaceFirst("(?s).*db\\.adminCommand\\((.*)\\)", "$1"));
   }
 
   /** A copy of the file that logs in to Kafka and the registry as capture or as load. */

@@ -56,6 +56,13 @@ class RestoredMongoIT {
       awaitServer();
     }
 
+    void holdElections(int count) {
+      for (int i = 0; i < count; i++) {
+        server.primary().restart();
+      }
+      awaitServer();
+    }
+
     /** For a moment after it takes writes, it still refuses the cluster time that a client has. */
     void awaitServer() {
       server.primary();
@@ -102,6 +109,30 @@ class RestoredMongoIT {
       own.restore();
       own.pipeline.capture();
 
+      orders.awaitLoaded();
+    }
+  }
+
+  @Test
+  @Tag("soak")
+  void runningCaptureFindsAPrimaryOfAnEarlierTerm() {
+    try (Deployment own = new Deployment()) {
+      own.pipeline
+          .file()
+          .source("uri", own.pipeline.file().value("source", "uri") + "/?replicaSet=rs0");
+      Job running = own.pipeline.capture();
+      own.pipeline.awaitCaptured();
+      Source orders = own.backedUp("elected");
+      own.holdElections(2);
+      change(orders);
+      orders.awaitLoaded();
+
+      own.node.restore();
+
+      orders.table().awaitCount(100);
+      assertThat(running.output()).contains("elections have gone back");
+      // The test's own client wants the old term back too.
+      own.holdElections(2);
       orders.awaitLoaded();
     }
   }

@@ -5,12 +5,14 @@ import com.mongodb.MongoException;
 import com.mongodb.MongoInterruptedException;
 import com.mongodb.MongoSecurityException;
 import com.mongodb.MongoServerException;
+import com.mongodb.MongoTimeoutException;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import io.millrace.runtime.config.Selection;
 import io.millrace.runtime.config.SourceSettings;
 import io.millrace.runtime.retry.Failures;
 import io.millrace.runtime.retry.LoginRefusedException;
+import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.names.Namespace;
@@ -75,7 +77,37 @@ public record Mongo(MongoClient client, MongoClientSettings settings, Retrier re
   }
 
   public <T> T call(Supplier<T> call) {
-    return call(retrier, call);
+    return call(
+        retrier,
+        () -> {
+          try {
+            return call.get();
+          } catch (MongoTimeoutException e) {
+            if (disownsThePrimary()) {
+              throw new RestartException("MongoDB's elections have gone back, as after a restore.");
+            }
+            throw e;
+          }
+        });
+  }
+
+  /**
+   * The driver never accepts a primary of an earlier term than one that it has seen. A restore can
+   * bring one, and only a new client then finds it.
+   */
+  private boolean disownsThePrimary() {
+    try (Mongo fresh = open(settings, retrier)) {
+      return fresh.findsThePrimary() && !findsThePrimary();
+    }
+  }
+
+  private boolean findsThePrimary() {
+    try {
+      admin("ping");
+      return true;
+    } catch (MongoTimeoutException e) {
+      return false;
+    }
   }
 
   /** The server heals most failures, and the operator a refused login, so all are waited out. */

@@ -75,6 +75,16 @@ public final class MongoDeployment implements AutoCloseable {
                     "MongoDB at %s has no primary. Is a majority up?".formatted(hosts())));
   }
 
+  /** The number of the election that made the primary. */
+  public long term() {
+    try (MongoClient client = connect()) {
+      return client
+          .getDatabase("admin")
+          .runCommand(new Document("replSetGetStatus", 1))
+          .getLong("term");
+    }
+  }
+
   /** Has the primary hand over, and returns its successor. It stays out of elections for 10 s. */
   public Node stepDown() {
     try (MongoClient client = connect()) {

@@ -1,6 +1,7 @@
 package io.millrace.system.soak;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import io.millrace.compose.Server;
 import io.millrace.system.harness.Job;
@@ -13,6 +14,7 @@ import io.millrace.system.harness.Waiter;
 import io.millrace.system.servers.Node;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** Applies faults. Each asserts that it has fired, and ends even if that assertion fails. */
 final class Injector {
@@ -147,8 +149,28 @@ final class Injector {
 
   private void restoreMongoDb(Runnable meanwhile) {
     Source probe = pipeline.source(pipeline.name() + "-uncaptured", probeName());
-    restore(rig.replicaSet.members(), () -> probe.insert("{}"), meanwhile);
-    rig.replicaSet.primary();
+    AtomicLong term = new AtomicLong();
+    restore(
+        rig.replicaSet.members(),
+        () ->
+            pipeline.await(
+                "MongoDB to take a write",
+                () -> assertThatNoException().isThrownBy(() -> probe.insert("{}"))),
+        () -> {
+          meanwhile.run();
+          term.set(rig.replicaSet.term());
+        });
+    // The workload's client accepts no primary of an earlier term than it has seen.
+    pipeline.await(
+        "the earlier term",
+        () ->
+            assertThatNoException()
+                .isThrownBy(
+                    () -> {
+                      while (rig.replicaSet.term() < term.get()) {
+                        rig.replicaSet.stepDown();
+                      }
+                    }));
     assertThat(probe.documents()).isEmpty();
   }
 

@@ -2,6 +2,7 @@ package io.millrace.ops;
 
 import io.millrace.compose.StackException;
 import io.millrace.runtime.config.PipelineFileException;
+import io.millrace.runtime.retry.RestartException;
 import io.millrace.schemas.MillraceException;
 import java.io.PrintWriter;
 import org.apache.logging.log4j.LogManager;
@@ -66,7 +67,9 @@ public final class Millrace {
   /** Anything but these is a defect in Millrace, and keeps its stack trace. */
   private static int failed(Exception failure, CommandLine command, ParseResult parsed)
       throws Exception {
-    if (!(failure instanceof MillraceException || failure instanceof StackException)) {
+    if (!(failure instanceof MillraceException
+        || failure instanceof RestartException
+        || failure instanceof StackException)) {
       throw failure;
     }
     command.getErr().println(failure.getMessage());

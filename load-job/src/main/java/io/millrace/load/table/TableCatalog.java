@@ -35,6 +35,10 @@ public final class TableCatalog {
       return table.path(property).asText();
     }
 
+    boolean isOurView(Destination destination) {
+      return text("engine").equals("View") && View.isOurs(text("as_select"), destination);
+    }
+
     Table as(Destination destination, TableName storage) {
       return new Table(
           destination,
@@ -101,7 +105,7 @@ public final class TableCatalog {
       return new Found(Optional.of(own.as(destination, name)), View.NONE);
     }
     boolean view = routed != null && routed.text("engine").equals("View");
-    if (routed != null && view && !View.isOurs(routed.text("as_select"), destination)) {
+    if (routed != null && view && !routed.isOurView(destination)) {
       throw new MillraceException(
           name
               + " is a view that Millrace did not make, so load leaves it alone. Rename it, or route to another name.");
@@ -126,9 +130,7 @@ public final class TableCatalog {
     Entry routed =
         read(destination.name().database(), List.of(destination.name().table()))
             .get(destination.name().table());
-    return routed != null
-        && routed.text("engine").equals("View")
-        && View.isOurs(routed.text("as_select"), destination);
+    return routed != null && routed.isOurView(destination);
   }
 
   /** Describes the table that rows are inserted into: the user's own, the view's, or a replay's. */

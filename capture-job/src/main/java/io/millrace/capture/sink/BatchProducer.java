@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -40,6 +41,7 @@ final class BatchProducer implements AutoCloseable {
   private long unflushedBytes;
 
   private final AckedOffsets acked;
+  private final MetadataPrefetcher metadata = new MetadataPrefetcher();
   private final Callback callback = this::answered;
 
   BatchProducer(
@@ -75,6 +77,14 @@ final class BatchProducer implements AutoCloseable {
     batch.changes().keySet().forEach(acked::expect);
     if (records.isEmpty() && progress.isEmpty()) {
       return;
+    }
+    if (batch.changes().size() > MetadataPrefetcher.FEW_TOPICS) {
+      retrier.runOnce(
+          KafkaClients.SERVER,
+          () ->
+              metadata.prefetch(
+                  producer,
+                  records.stream().map(ProducerRecord::topic).collect(Collectors.toSet())));
     }
     if (transactional && !open) {
       producer.beginTransaction();
@@ -144,6 +154,7 @@ final class BatchProducer implements AutoCloseable {
   /** An open transaction is left for the next start to abort, or for the broker. */
   @Override
   public void close() {
+    metadata.close();
     producer.close(Duration.ZERO);
   }
 }

@@ -12,7 +12,8 @@ import java.util.UUID;
 /** One KRaft node that is both broker and controller. */
 public record KafkaSpec(int port, int controllerPort, Map<String, String> overrides)
     implements ServerSpec {
-  private static final int HEAP_MEGABYTES = 1024;
+  /** The heap grows only as it has to: 10,000 partitions keep 0.8 GB alive. */
+  private static final int HEAP_MEGABYTES = 2048;
 
   /** What a lone broker needs for transactions, and what makes clean-up prompt. */
   public static final Map<String, String> SINGLE_NODE =
@@ -48,7 +49,7 @@ public record KafkaSpec(int port, int controllerPort, Map<String, String> overri
               "--config=" + config);
     }
     List<String> command = Jvm.command(Jvm.current(), home, HEAP_MEGABYTES);
-    command.add("-Xms" + HEAP_MEGABYTES / 2 + "m");
+    command.add("-Xms512m");
     command.add("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
     command.add("-Dorg.slf4j.simpleLogger.showDateTime=true");
     command.add("-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ss.SSS");

@@ -2,14 +2,17 @@ package io.millrace.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.system.harness.Event;
 import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Kafka;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Project;
+import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
 import io.millrace.system.servers.KafkaCluster;
 import io.millrace.system.servers.StandaloneKafka;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -50,6 +53,30 @@ class BrokersIT {
       cluster.brokers().get(1).kill();
 
       late.insert("{_id: 2}").awaitLoaded();
+    }
+  }
+
+  /**
+   * Asked for in turn, the topics' metadata would take 75 seconds, and a transaction may last 60.
+   */
+  @Test
+  void backlogOfManyTopicsFitsInATransactionThoughTheBrokerIsSlow() {
+    try (Pipeline pipeline = new Pipeline("spread");
+        Proxy kafka = pipeline.proxyKafka()) {
+      List<Source> sources =
+          IntStream.range(0, 150)
+              .mapToObj(n -> pipeline.source("c" + n).insert("{_id: 0}"))
+              .toList();
+      Job first = pipeline.capture();
+      pipeline.awaitCaptured();
+      first.stop();
+      sources.forEach(source -> source.insert("{_id: 1}"));
+      kafka.slowDown(pipeline.name() + "." + pipeline.name() + ".c", Duration.ofMillis(500));
+
+      Job second = pipeline.capture();
+
+      sources.get(149).topic().awaitHistory("1", Event::op, "c");
+      assertThat(second.output()).doesNotContain("Restarting");
     }
   }
 

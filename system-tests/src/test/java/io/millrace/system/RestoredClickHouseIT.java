@@ -24,6 +24,11 @@ import org.junit.jupiter.api.Test;
 
 /** ClickHouse loses rows that it has acknowledged, or another server takes its address. */
 class RestoredClickHouseIT {
+  /**
+   * Started first. The tests' build has no server id, so a later start would pass for a restart.
+   */
+  private final ClickHouse other = SharedServers.get().clickHouse();
+
   @AutoClose
   private final StandaloneClickHouse server =
       StandaloneClickHouse.start(Project.newFolder("clickhouse"), ZoneId.of("UTC"));
@@ -86,6 +91,10 @@ class RestoredClickHouseIT {
     String part = orders.table().storage().whereId(2).rows("_part").get(0);
     Path folder = Path.of(orders.table().storage().property("data_paths[1]"), part);
     load.stop();
+    // No machine comes back from a power failure within seconds of its last start.
+    pipeline.awaitTrue(
+        "the server to have run",
+        () -> pipeline.clickHouse().value("SELECT uptime() > 3").equals("1"));
 
     server.node().kill();
     Folders.delete(folder);
@@ -156,7 +165,7 @@ class RestoredClickHouseIT {
   void anotherServerAtTheSameAddressIsNoticedAndEachEndsRight() {
     Source orders = pipeline.source("moved").fill(100, 0);
     orders.awaitLoaded();
-    ClickHouse other = SharedServers.get().clickHouse();
+
     try {
       address.redirect(other.url());
       write(orders);

@@ -224,12 +224,10 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
     return splits;
   }
 
-  /**
-   * Busy partitions' receipts are soon replaced. Idle ones can take turns, however many there are.
-   */
+  /** Busy partitions audit themselves. Idle ones can take turns, however many there are. */
   private void auditTables() {
     long now = clock.millis();
-    reading.stream().filter(PartitionState::isBusy).forEach(it -> it.auditIfDue(now));
+
     reading.stream()
         .min(Comparator.comparingLong(PartitionState::auditedAtMillis))
         .ifPresent(it -> it.auditIfDue(now));

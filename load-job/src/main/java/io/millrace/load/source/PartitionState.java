@@ -28,6 +28,7 @@ final class PartitionState extends KafkaPartitionSplitState {
   private long timestampMillis;
   private boolean hasRead;
   private long auditedAtMillis;
+  private long busySinceMillis;
 
   PartitionState(LoadSplit split, TopicReady ready, RestoreChecks checks, long nowMillis) {
     super(split);
@@ -64,6 +65,12 @@ final class PartitionState extends KafkaPartitionSplitState {
 
   /** The split for a checkpoint. The writer has stored all that was delivered. */
   LoadSplit checkpoint(long nowMillis) {
+    // Receipts are looked up before the oldest is replaced. For a lone row, once is enough.
+    if (!isBusy()) {
+      busySinceMillis = nowMillis;
+    } else if (nowMillis - busySinceMillis >= AUDIT_EVERY_MILLIS) {
+      auditIfDue(nowMillis);
+    }
     LastRecord last =
         expected != null || !hasRead
             ? expected
@@ -73,7 +80,7 @@ final class PartitionState extends KafkaPartitionSplitState {
     return split;
   }
 
-  boolean isBusy() {
+  private boolean isBusy() {
     return split.stored.bookmark().hasUnsettledRows(ready);
   }
 

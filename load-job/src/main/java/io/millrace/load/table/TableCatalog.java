@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -65,7 +66,15 @@ public final class TableCatalog {
    * @throws MillraceException if the name is taken by something that load cannot use
    */
   public Found describe(Destination destination) {
-    return found(destination, read(destination.name().database(), namesOf(destination).toList()));
+    Supplier<Found> look =
+        () ->
+            found(destination, read(destination.name().database(), namesOf(destination).toList()));
+    try {
+      return look.get();
+    } catch (MillraceException unusable) {
+      // A view that is being replaced at this instant can seem to be a stranger's.
+      return look.get();
+    }
   }
 
   /**

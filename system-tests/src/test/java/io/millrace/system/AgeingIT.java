@@ -20,7 +20,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 
 /**
  * Runs both jobs through as many checkpoints as a week has at the default interval, while new ids
- * come and go. Kafka's and the purge's times are cut from weeks to a minute. {@code
+ * come and go. Kafka's and the purge's times are cut from weeks to minutes. {@code
  * -Dmillrace.checkpoints} sets another count.
  */
 @Tag("soak")
@@ -49,7 +49,7 @@ class AgeingIT {
         .file()
         .pipeline("checkpoint.interval", "10ms")
         .sink("flush.interval-ms", 1000)
-        .kafka("topic.properties", "{max.compaction.lag.ms: 60000, delete.retention.ms: 60000}");
+        .kafka("topic.properties", "{max.compaction.lag.ms: 120000, delete.retention.ms: 60000}");
     // The usual options leave out the optimizing compiler, which so long a run needs.
     pipeline.setEnvironment("MILLRACE_JAVA_OPTS", "-Xmx512m");
     queue.fill(BATCH, 100);
@@ -66,12 +66,12 @@ class AgeingIT {
             due + " checkpoints",
             Duration.ofHours(1),
             () -> assertThat(checkpoints()).isGreaterThanOrEqualTo(due));
+        assertThat(jobs.get(0).output()).doesNotContain("Restarting");
         samples.add(sample(jobs.get(0)));
         System.out.println("ageing: " + samples.get(i - 1));
       }
     }
     queue.awaitLoaded();
-    assertThat(jobs.get(0).output()).doesNotContain("Restarting");
     jobs.get(0).stop();
     Duration lastStart = timeToStart(jobs, -2);
     System.out.println(

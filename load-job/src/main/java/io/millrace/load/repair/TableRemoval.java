@@ -106,7 +106,9 @@ public record TableRemoval(Pipeline pipeline, ClickHouse clickHouse, ControlTopi
         .filter(Table::isLeftByAReplay)
         .ifPresent(it -> names.add(it.storage()));
     names.add(destination.storage());
-    control.remove(List.of(Entries.PURGES.key(destination.name())));
+    control.remove(
+        List.of(
+            Entries.PURGES.key(destination.name()), Entries.PURGE_KEPT.key(destination.name())));
     names.forEach(name -> clickHouse.executeWithRetry(new Ddl(clickHouse.cluster()).drop(name)));
   }
 

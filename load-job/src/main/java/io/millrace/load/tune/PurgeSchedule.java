@@ -17,11 +17,13 @@ import io.millrace.runtime.kafka.TopicNames;
 import io.millrace.runtime.metrics.StatusReporter;
 import io.millrace.schemas.MillraceException;
 import java.time.Clock;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import org.apache.kafka.common.TopicPartition;
 
 /**
@@ -92,10 +94,19 @@ public record PurgeSchedule(
             .stream()
             .mapToLong(Erasure::markerMillis)
             .reduce(Erasure.of(pipeline.kafka()).markerMillis(), Math::max);
+    Set<Long> last = lastVersions(topics.keySet());
+    // An old row that has only just stopped being the last is a receipt for another minute.
+    Set<Long> kept = new HashSet<>(last);
+    control
+        .get(Entries.PURGE_KEPT, table.destination().name())
+        .ifPresent(it -> LongStream.of(it).forEach(kept::add));
     List<String> warnings = List.of();
     try {
-      new Purge(clickHouse, table)
-          .run(Math.max(0, now - keptMillis), lastVersions(topics.keySet()));
+      new Purge(clickHouse, table).run(Math.max(0, now - keptMillis), kept);
+      control.put(
+          Entries.PURGE_KEPT,
+          table.destination().name(),
+          last.stream().mapToLong(Long::longValue).toArray());
       control.put(Entries.PURGES, table.destination().name(), now);
     } catch (ServerError | MillraceException e) {
       warnings =

@@ -45,6 +45,9 @@ public record Entries<T>(String prefix, Class<T> type) {
   /** By table: when load last rid it of deleted documents. */
   public static final Entries<Long> PURGES = new Entries<>("purge", Long.class);
 
+  /** By table: the version of each partition's last row at its last purge. */
+  public static final Entries<long[]> PURGE_KEPT = new Entries<>("purge-kept", long[].class);
+
   /** By job: why it last failed. */
   public static final Entries<Failure> FAILURES = new Entries<>("failure", Failure.class);
 

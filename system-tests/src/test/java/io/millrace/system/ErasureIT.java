@@ -68,7 +68,17 @@ class ErasureIT {
   @Test
   void markersGoAndAreNotMissedAfterARestart() {
     int ids = Project.size(5_000, 200_000);
-    queue.fill(ids, 0).table().awaitCount(ids);
+    // The first checkpoint's row is a receipt for a minute, and here markers go within seconds.
+    queue.insert("{_id: 0}");
+    pipeline.await(
+        "a checkpoint",
+        () ->
+            assertThat(
+                    pipeline
+                        .kafka()
+                        .committed("millrace-" + pipeline.name() + "-load", queue.topic().name()))
+                .isPositive());
+    queue.insert(1, ids, id -> "{_id: " + id + "}").table().awaitCount(ids);
     pipeline.clickHouse().execute("SYSTEM STOP MERGES " + queue.table().storage().sql());
     queue.delete("{_id: {$gt: 0}}");
     // While the rows that they hide are in other parts, the markers have to stay.

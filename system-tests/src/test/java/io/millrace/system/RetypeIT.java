@@ -204,11 +204,18 @@ class RetypeIT {
     edited.set(1, "{n: 'one'}");
     pipeline.awaitTrue("the rebuild", created::hasFired);
     edited.table().storage().alter("ADD COLUMN note String, ADD INDEX by_id _id TYPE minmax");
-    edited.table().storage().alter("UPDATE note = 'mine' WHERE 1");
+    // In a row of its own: the resync that follows a change of type replaces the document's.
+    pipeline
+        .clickHouse()
+        .execute(
+            "INSERT INTO %s (_id, _id_type, _source, _version, note) VALUES ('2', 'number', 'by.hand', 1, 'mine')"
+                .formatted(edited.table().storage().sql()));
     proxy.heal();
 
-    edited.table().awaitRows("n, note", "one|mine");
+    edited.table().awaitRows("n, note", "one|", "NULL|mine");
     assertThat(edited.table().storage().property("create_table_query")).contains("INDEX by_id");
+    edited.table().storage().alter("DELETE WHERE _source = 'by.hand'");
+    edited.table().awaitCount(1);
   }
 
   private Table materializedView(String name, String expression, Source source) {

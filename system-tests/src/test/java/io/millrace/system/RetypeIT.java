@@ -3,6 +3,7 @@ package io.millrace.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.system.harness.Arrival;
+import io.millrace.system.harness.Job;
 import io.millrace.system.harness.Pipeline;
 import io.millrace.system.harness.Proxy;
 import io.millrace.system.harness.Source;
@@ -30,6 +31,7 @@ class RetypeIT {
   private final Source sorted = pipeline.source("sorted").withImages();
   private final Table history = pipeline.table("history");
   private final Proxy proxy = pipeline.proxyClickHouse();
+  private Job job;
 
   @BeforeAll
   void start() {
@@ -46,7 +48,7 @@ class RetypeIT {
     for (Arrival arrival : Arrival.values()) {
       pipeline.source("orders", arrival).withImages();
     }
-    pipeline.runAround(arrival -> withTextDates(pipeline.source("orders", arrival), 200));
+    job = pipeline.runAround(arrival -> withTextDates(pipeline.source("orders", arrival), 200));
   }
 
   private static Source withTextDates(Source source, int count) {
@@ -215,7 +217,9 @@ class RetypeIT {
     edited.table().awaitRows("n, note", "one|", "NULL|mine");
     assertThat(edited.table().storage().property("create_table_query")).contains("INDEX by_id");
     edited.table().storage().alter("DELETE WHERE _source = 'by.hand'");
-    edited.table().awaitCount(1);
+    edited.insert("{_id: 3, n: 'three'}");
+    edited.table().awaitIds("1", "3");
+    assertThat(job.output()).doesNotContain(edited.table().routedName() + " may have lost rows");
   }
 
   private Table materializedView(String name, String expression, Source source) {

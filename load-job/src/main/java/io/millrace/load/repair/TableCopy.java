@@ -98,7 +98,10 @@ final class TableCopy {
       }
       clickHouse.read(copier.query(), this::planColumns);
       tables.createLike(
-          old, scratch, columns, requireNonNull(old.stamp()).withIds(ids).withVector(false));
+          old,
+          scratch,
+          columns,
+          requireNonNull(old.stamp()).withIds(ids).withVector(false).copyOf(old.id()));
       Table fresh = new TableCatalog(clickHouse).require(old.destination(), scratch);
       tables.requireViewsTake(old, fresh);
       TableExchange exchange = new TableExchange(clickHouse, tables, fresh);

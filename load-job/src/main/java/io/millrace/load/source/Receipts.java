@@ -74,8 +74,8 @@ record Receipts(
   }
 
   /** Whether the server has been restarted since, or the table put back under it. */
-  boolean areFromBefore(@Nullable ClickHouseProcess now, String table) {
-    return !tableId.equals(table) || hasRestarted(now);
+  boolean areFromBefore(@Nullable ClickHouseProcess now, RowLookup table) {
+    return !table.continues(tableId) || hasRestarted(now);
   }
 
   boolean hasRestarted(@Nullable ClickHouseProcess now) {
@@ -88,7 +88,7 @@ record Receipts(
 
   /** The offset up to which the table can be trusted, of those up to which it was loaded. */
   long trustedOffset(long loaded, @Nullable ClickHouseProcess now, RowLookup table, Lookup lookup) {
-    if (areFromBefore(now, table.tableId())) {
+    if (areFromBefore(now, table)) {
       // A power failure can take any recent insert and leave a later one. Inserts may also have
       // reached this server before load knew that it was another, and those prove nothing.
       if (settled == null || oldestFirst().stream().noneMatch(it -> lookup.has(it, true))) {

@@ -65,7 +65,7 @@ final class RestoreChecks implements AutoCloseable {
       Receipts.Lookup lookup =
           (receipt, fromBefore) -> has(ready.topic(), target, receipt, fromBefore ? loaded : -1);
       if (!rows.replacing()) {
-        if (receipts.areFromBefore(ready.server(), rows.tableId())
+        if (receipts.areFromBefore(ready.server(), rows)
             && !receipts.oldestFirst().stream().allMatch(it -> lookup.has(it, true))) {
           reportLoss(ready.topic(), target);
         }

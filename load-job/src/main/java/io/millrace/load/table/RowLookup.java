@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * How to ask a table whether it has a document's row. An absent part is a column that it lacks.
  *
  * @param tableId the server's own, which a restore changes; empty where replicas may differ in it
+ * @param copiedFrom see {@link Stamp}
  * @param id an expression for the document's id as text
  * @param keyed whether its sorting key has {@link IdColumn#KEY}
  * @param replacing whether a record that is loaded again leaves one row
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 public record RowLookup(
     TableName storage,
     String tableId,
+    @Nullable String copiedFrom,
     @Nullable String id,
     @Nullable String source,
     @Nullable String version,
@@ -30,6 +32,7 @@ public record RowLookup(
     return new RowLookup(
         table.storage(),
         table.hasReplicas() ? "" : table.id(),
+        table.stamp() == null ? null : table.stamp().copiedFrom(),
         table.column(Role.ID).map(DeleteMarkers::asText).orElse(null),
         table.column(Role.SOURCE).map(it -> Sql.name(it.name())).orElse(null),
         table
@@ -40,6 +43,11 @@ public record RowLookup(
         table.ids().isPresent(),
         table.isReplacing(),
         !table.isUsersOwn() && !table.hasTtl());
+  }
+
+  /** Whether it is the table of this id, or a copy that has all its rows. */
+  public boolean continues(String earlierId) {
+    return earlierId.equals(tableId) || earlierId.equals(copiedFrom);
   }
 
   /** A query that gives a row if the table has the document in one of these versions. */

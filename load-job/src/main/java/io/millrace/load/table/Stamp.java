@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param ids the kinds that its rows have had; absent in format 1, whose tables lack {@link
  *     IdColumn#KEY}
  * @param vector whether the view reads it through its {@link DeletionVector}
+ * @param copiedFrom the server's id of the table whose rows a migration copied into it
  */
 public record Stamp(
     String token,
@@ -34,7 +35,8 @@ public record Stamp(
     @Nullable Map<String, Integer> generations,
     @Nullable Map<String, Log> topics,
     @Nullable Set<IdKind> ids,
-    boolean vector) {
+    boolean vector,
+    @Nullable String copiedFrom) {
 
   /** A topic's name, and its {@link TopicEntry#logId}. */
   public record Log(String topic, String id) {}
@@ -57,7 +59,8 @@ public record Stamp(
         null,
         null,
         Set.of(),
-        false);
+        false,
+        null);
   }
 
   int generationOf(TopicEntry topic) {
@@ -85,7 +88,14 @@ public record Stamp(
       }
     }
     return new Stamp(
-        token, options.withIgnoreDeletes(ignoreDeletes), filled, newest, logs, ids, vector);
+        token,
+        options.withIgnoreDeletes(ignoreDeletes),
+        filled,
+        newest,
+        logs,
+        ids,
+        vector,
+        copiedFrom);
   }
 
   /** The stamp once these collections' rows have been deleted. */
@@ -94,19 +104,24 @@ public record Stamp(
     Map<String, Log> logs = new TreeMap<>(topics == null ? Map.of() : topics);
     newest.keySet().removeAll(collections);
     logs.keySet().removeAll(collections);
-    return new Stamp(token, options, filled, newest, logs, ids, vector);
+    return new Stamp(token, options, filled, newest, logs, ids, vector, copiedFrom);
   }
 
   public Stamp filledTo(Map<String, Map<Integer, Long>> positions) {
-    return new Stamp(token, options, positions, generations, topics, ids, vector);
+    return new Stamp(token, options, positions, generations, topics, ids, vector, copiedFrom);
   }
 
   public Stamp withIds(Set<IdKind> kinds) {
-    return new Stamp(token, options, filled, generations, topics, new TreeSet<>(kinds), vector);
+    return new Stamp(
+        token, options, filled, generations, topics, new TreeSet<>(kinds), vector, copiedFrom);
   }
 
   public Stamp withVector(boolean used) {
-    return new Stamp(token, options, filled, generations, topics, ids, used);
+    return new Stamp(token, options, filled, generations, topics, ids, used, copiedFrom);
+  }
+
+  public Stamp copyOf(String tableId) {
+    return new Stamp(token, options, filled, generations, topics, ids, vector, tableId);
   }
 
   public String guardColumn() {

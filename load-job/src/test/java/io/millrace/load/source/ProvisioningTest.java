@@ -29,7 +29,8 @@ class ProvisioningTest {
 
   private static TopicReady ready(int generation, String token, String engine, long startedAt) {
     Destination name = new Destination(new TableName("d", "a"), Route.Options.DEFAULT);
-    Stamp stamp = new Stamp(token, Route.Options.DEFAULT, Map.of(), null, null, Set.of(), false);
+    Stamp stamp =
+        new Stamp(token, Route.Options.DEFAULT, Map.of(), null, null, Set.of(), false, null);
     return TopicReady.of(
         topic(generation),
         List.of(new Table(name, name.storage(), "id", stamp, List.of(), engine, "", "", "")),

@@ -30,7 +30,8 @@ class ReceiptsTest {
   private static long trusted(
       Receipts receipts, long startedAt, String tableId, boolean lasting, long hasUpTo) {
     RowLookup table =
-        new RowLookup(new TableName("ods", "a"), tableId, "_id", null, null, true, true, lasting);
+        new RowLookup(
+            new TableName("ods", "a"), tableId, null, "_id", null, null, true, true, lasting);
     return receipts.trustedOffset(
         32,
         new ClickHouseProcess("a", startedAt),

@@ -48,7 +48,7 @@ class StateTest {
   }
 
   private static RowLookup rowsOf(TableName table) {
-    return new RowLookup(table, "id", "_id", "_source", "_version", true, true, true);
+    return new RowLookup(table, "id", null, "_id", "_source", "_version", true, true, true);
   }
 
   private static TombstoneHorizon horizon() {

@@ -30,7 +30,8 @@ class TablePlanTest {
   }
 
   private static TableCatalog.Found found(TableName storage, String table, String view) {
-    Stamp stamp = new Stamp("t", Route.Options.DEFAULT, Map.of(), null, null, Set.of(), false);
+    Stamp stamp =
+        new Stamp("t", Route.Options.DEFAULT, Map.of(), null, null, Set.of(), false, null);
     return new TableCatalog.Found(
         Optional.of(new Table(ORDERS, storage, "id", stamp, columns(table), "", "", "", "")),
         new View(columns(view), false, false));

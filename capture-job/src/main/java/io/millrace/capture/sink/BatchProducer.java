@@ -14,7 +14,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -79,12 +78,7 @@ final class BatchProducer implements AutoCloseable {
       return;
     }
     if (batch.changes().size() > MetadataPrefetcher.FEW_TOPICS) {
-      retrier.runOnce(
-          KafkaClients.SERVER,
-          () ->
-              metadata.prefetch(
-                  producer,
-                  records.stream().map(ProducerRecord::topic).collect(Collectors.toSet())));
+      retrier.runOnce(KafkaClients.SERVER, () -> metadata.prefetch(producer, records));
     }
     if (transactional && !open) {
       producer.beginTransaction();

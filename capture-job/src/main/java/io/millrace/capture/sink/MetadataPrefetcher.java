@@ -1,11 +1,12 @@
 package io.millrace.capture.sink;
 
 import io.millrace.runtime.retry.Threads;
-import java.util.Collection;
+import java.util.List;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
 
 /**
  * Has a producer learn of many topics at once. By itself it waits for each one's metadata in turn,
@@ -32,9 +33,10 @@ final class MetadataPrefetcher implements AutoCloseable {
     threads.allowCoreThreadTimeOut(true);
   }
 
-  void prefetch(Producer<byte[], byte[]> producer, Collection<String> topics) {
-
-    topics.stream()
+  void prefetch(Producer<byte[], byte[]> producer, List<ProducerRecord<byte[], byte[]>> records) {
+    records.stream()
+        .map(ProducerRecord::topic)
+        .distinct()
         .map(it -> threads.submit(() -> producer.partitionsFor(it)))
         .toList()
         .forEach(Threads::await);

@@ -232,12 +232,12 @@ public final class RecordLoader implements AutoCloseable {
       int schemaId = event.op() == null ? NO_SCHEMA : schemaId(event.value());
       OfSchema schema = schemas.get(schemaId);
       if (schema == null) {
+        // A table that is held has no use for the schema, and each look for a lost one is slow.
+        if (header != null && route.targets().stream().noneMatch(it -> it.state() == takers)) {
+          return true;
+        }
         Optional<Shape.Document> shape;
         try {
-          // A table that is held has no use for the schema, and each look for a lost one is slow.
-          if (header != null && route.targets().stream().noneMatch(it -> it.state() == takers)) {
-            return true;
-          }
           shape = shape(schemaId, header != null);
         } catch (MillraceException e) {
           for (int i = 0; i < tables.size(); i++) {

@@ -227,7 +227,6 @@ final class LoadReader extends KafkaSourceReader<RoutedRecord> {
   /** Busy partitions audit themselves. Idle ones can take turns, however many there are. */
   private void auditTables() {
     long now = clock.millis();
-
     reading.stream()
         .min(Comparator.comparingLong(PartitionState::auditedAtMillis))
         .ifPresent(it -> it.auditIfDue(now));

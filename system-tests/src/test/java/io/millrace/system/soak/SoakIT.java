@@ -37,6 +37,10 @@ class SoakIT {
     Schedule schedule = Project.isSoak() ? Schedule.full(seed) : Schedule.brief(seed);
     try (Rig rig = new Rig(seed % 2 == 1)) {
       new Run(rig, seed).follow(schedule);
+    } catch (AssertionError | RuntimeException e) {
+      // The test's own report comes after the last seed, which may be hours away.
+      System.out.printf("soak seed %d failed: %s%n", seed, e);
+      throw e;
     }
   }
 

@@ -31,6 +31,7 @@ class AccessIT {
   private final Table ordersTable = pipeline.table("ods", "orders");
   private final Table barredTable = pipeline.table("ods", "barred");
   private Job capture;
+  private Job load;
 
   @BeforeAll
   void start() {
@@ -46,7 +47,7 @@ class AccessIT {
             pipeline.start(servers.as("capture", pipeline.file()), "check").awaitExit(0).output())
         .doesNotContain("temporary tables");
     capture = pipeline.start(servers.as("capture", pipeline.file()), "capture");
-    pipeline.start(servers.as("load", pipeline.file()), "load");
+    load = pipeline.start(servers.as("load", pipeline.file()), "load");
     ordersTable.awaitEqualTo(orders);
     barredTable.awaitEqualTo(barred);
   }
@@ -78,6 +79,31 @@ class AccessIT {
 
     pipeline.kafka().revoke(denial);
     barredTable.awaitEqualTo(barred);
+  }
+
+  @Test
+  void loadOutlivesTheLossOfItsClickHouseUser() {
+    servers.withoutClickHouseUser(
+        () -> {
+          orders.insert("{_id: 4}");
+          pipeline.awaitOutput(load, "ClickHouse refuses the user 'millrace'");
+        });
+
+    ordersTable.awaitEqualTo(orders.insert("{_id: 5}"));
+    assertThat(load.isAlive()).isTrue();
+  }
+
+  @Test
+  void jobsOutliveTheLossOfTheirKafkaUsers() {
+    servers.withoutKafkaUsers(
+        () -> {
+          orders.insert("{_id: 6}");
+          pipeline.awaitOutput(capture, "Authentication failed");
+          pipeline.awaitOutput(load, "Authentication failed");
+        });
+
+    ordersTable.awaitEqualTo(orders.insert("{_id: 7}"));
+    assertThat(List.of(capture, load)).allMatch(Job::isAlive);
   }
 
   @Test

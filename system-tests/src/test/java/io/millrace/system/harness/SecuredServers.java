@@ -48,6 +48,7 @@ public final class SecuredServers implements AutoCloseable {
   private static final Credentials ADMIN = new Credentials("admin", "tests-only");
   private static final Credentials CAPTURE = new Credentials("capture", ASCII_PASSWORD);
   private static final Credentials LOAD = new Credentials("load", ASCII_PASSWORD);
+
   private static final Pattern OPTION = Pattern.compile("--([\\w-]+)(?: ([^\\s\\\\-]\\S*))?");
 
   private final Path folder = Project.newFolder("secured");
@@ -58,6 +59,7 @@ public final class SecuredServers implements AutoCloseable {
   private final SecuredKafka kafka;
   private final StandaloneRegistry registry;
   private final StandaloneClickHouse clickHouse;
+  private final ClickHouseUser clickHouseUser;
   private final SharedServers asAdmin;
 
   /** Starts them. Load's user may write to the ClickHouse database of this name. */
@@ -72,6 +74,7 @@ public final class SecuredServers implements AutoCloseable {
             .filter(statement -> statement.startsWith("GRANT"))
             .map(statement -> statement.replaceFirst("\\s+TO millrace$", ""))
             .toList();
+    clickHouseUser = new ClickHouseUser(new Credentials("millrace", PASSWORD), grants);
     var mongoStart = start(() -> MongoDeployment.replicaSet(folder.resolve("mongodb"), 1, options));
     var kafkaStart = start(() -> SecuredKafka.start(folder, ca, ADMIN, CAPTURE, LOAD));
     var registryStart =
@@ -87,7 +90,7 @@ public final class SecuredServers implements AutoCloseable {
                         folder,
                         ZoneId.of("Asia/Kathmandu"),
                         ClickHouseUser.admin(ADMIN),
-                        new ClickHouseUser(new Credentials("millrace", PASSWORD), grants)))
+                        clickHouseUser))
             .join();
     mongo = mongoStart.join();
     kafka = kafkaStart.join();
@@ -137,6 +140,20 @@ public final class SecuredServers implements AutoCloseable {
     mongoCommands(pipeline)
         .filter(it -> it.contains("createUser") && !it.contains("millrace_all"))
         .forEach(asAdmin.mongo()::admin);
+  }
+
+  /** Restarts Kafka without the jobs' users, and again with them once the work is done. */
+  public void withoutKafkaUsers(Runnable work) {
+    kafka.startFor();
+    work.run();
+    kafka.startFor(CAPTURE, LOAD);
+  }
+
+  /** The same for ClickHouse. */
+  public void withoutClickHouseUser(Runnable work) {
+    clickHouse.startFor(ClickHouseUser.admin(ADMIN));
+    work.run();
+    clickHouse.startFor(ClickHouseUser.admin(ADMIN), clickHouseUser);
   }
 
   private Stream<String> mongoCommands(Pipeline pipeline) {

@@ -44,6 +44,16 @@ final class ProcessGroup implements AutoCloseable {
     return process;
   }
 
+  /** Kills a process, and starts another on its data. */
+  ServerProcess replace(String name, ServerSpec spec) {
+    processes.stream()
+        .filter(it -> it.directory().path().endsWith(name))
+        .forEach(ServerProcess::kill);
+    ServerProcess process = add(name, spec);
+    process.start();
+    return process;
+  }
+
   void startAll() {
     Await.forAll(processes, ServerProcess::start);
   }

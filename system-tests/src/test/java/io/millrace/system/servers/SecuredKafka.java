@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import io.millrace.compose.KafkaSpec;
 import io.millrace.compose.Loopback;
 import io.millrace.compose.Server;
-import io.millrace.compose.ServerSpec;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -17,16 +16,14 @@ public final class SecuredKafka implements AutoCloseable {
 
   private final ProcessGroup group;
   private final int port = Loopback.freePort();
+  private final int controllerPort = Loopback.freePort();
   private final PrivateCa ca;
   private final Credentials admin;
-  private final List<Credentials> others;
 
-  private SecuredKafka(
-      ProcessGroup group, PrivateCa ca, Credentials admin, List<Credentials> others) {
+  private SecuredKafka(ProcessGroup group, PrivateCa ca, Credentials admin) {
     this.group = group;
     this.ca = ca;
     this.admin = admin;
-    this.others = others;
   }
 
   /** The administrator may do anything, and the others only what an ACL allows. */
@@ -35,11 +32,16 @@ public final class SecuredKafka implements AutoCloseable {
     return ProcessGroup.start(
         dir,
         group -> {
-          SecuredKafka kafka = new SecuredKafka(group, ca, admin, List.of(others));
-          ServerSpec spec = new KafkaSpec(kafka.port, Loopback.freePort(), kafka.brokerSettings());
-          group.add(Server.KAFKA.key(), spec).start();
+          SecuredKafka kafka = new SecuredKafka(group, ca, admin);
+          kafka.startFor(others);
           return kafka;
         });
+  }
+
+  /** Starts the broker, or restarts it, with only these users beside the administrator. */
+  public void startFor(Credentials... others) {
+    group.replace(
+        Server.KAFKA.key(), new KafkaSpec(port, controllerPort, brokerSettings(List.of(others))));
   }
 
   public String bootstrapServers() {
@@ -61,7 +63,7 @@ public final class SecuredKafka implements AutoCloseable {
     group.close();
   }
 
-  private Map<String, String> brokerSettings() {
+  private Map<String, String> brokerSettings(List<Credentials> others) {
     // The broker is also its own client, when it writes transaction markers.
     String jaas =
         Stream.concat(Stream.of(admin), others.stream())

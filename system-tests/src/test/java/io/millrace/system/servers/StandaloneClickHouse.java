@@ -3,7 +3,6 @@ package io.millrace.system.servers;
 import io.millrace.compose.ClickHouseSpec;
 import io.millrace.compose.Loopback;
 import io.millrace.compose.Server;
-import io.millrace.compose.ServerProcess;
 import io.millrace.compose.ServerSpec;
 import java.nio.file.Path;
 import java.time.ZoneId;
@@ -11,11 +10,13 @@ import java.time.ZoneId;
 /** A ClickHouse of a test's own, with the time zone and the users that the test gives. */
 public final class StandaloneClickHouse implements AutoCloseable {
   private final ProcessGroup group;
-  private final Node node;
+  private final int port = Loopback.freePort();
+  private final ZoneId zone;
+  private Node node;
 
-  private StandaloneClickHouse(ProcessGroup group, Node node) {
+  private StandaloneClickHouse(ProcessGroup group, ZoneId zone) {
     this.group = group;
-    this.node = node;
+    this.zone = zone;
   }
 
   /**
@@ -30,15 +31,19 @@ public final class StandaloneClickHouse implements AutoCloseable {
     return ProcessGroup.start(
         dir,
         group -> {
-          int port = Loopback.freePort();
-          ServerSpec spec =
-              users.length == 0
-                  ? ClickHouseSpec.open(port, zone)
-                  : new ClickHouseSpec(port, zone, ClickHouseUser.elements(users));
-          ServerProcess server = group.add(Server.CLICKHOUSE.key(), spec);
-          server.start();
-          return new StandaloneClickHouse(group, new Node(server));
+          StandaloneClickHouse server = new StandaloneClickHouse(group, zone);
+          server.startFor(users);
+          return server;
         });
+  }
+
+  /** Starts the server, or restarts it, with only these users. */
+  public void startFor(ClickHouseUser... users) {
+    ServerSpec spec =
+        users.length == 0
+            ? ClickHouseSpec.open(port, zone)
+            : new ClickHouseSpec(port, zone, ClickHouseUser.elements(users));
+    node = new Node(group.replace(Server.CLICKHOUSE.key(), spec));
   }
 
   /** The HTTP URL. */

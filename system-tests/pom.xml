@@ -161,7 +161,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.3</version>
         <configuration>
-          <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8</argLine>
+          <argLine>-Xmx5g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
           <systemPropertyVariables>
             <millrace.root>${project.basedir}/..</millrace.root>

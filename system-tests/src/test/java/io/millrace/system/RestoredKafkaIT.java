@@ -93,6 +93,42 @@ class RestoredKafkaIT {
     changeAgainAndAwait(orders);
   }
 
+  /** No checkpoint then tells of the rows that the table has had from the lost records. */
+  @Test
+  @Tag("soak")
+  void runningJobsHealThoughNoCheckpointHasWhatWasLost() {
+    Source orders = loaded("unsaved");
+    restartWithRareCheckpoints();
+    broker.node().backUp();
+    leaveHighMarkers(orders);
+
+    broker.node().restore();
+
+    orders.insert(100, 200, id -> "{_id: " + id + ", n: -1}").awaitLoaded();
+    run.stop();
+    run = pipeline.run();
+    changeAgainAndAwait(orders);
+  }
+
+  @Test
+  @Tag("soak")
+  void killedJobsHealThoughNoCheckpointHasWhatWasLost() {
+    Source orders = loaded("killed");
+    broker.node().backUp();
+    String control = pipeline.name() + ".control";
+    long length = kafka.length(control);
+    pipeline.awaitTrue("heartbeats", () -> kafka.length(control) > length + 100);
+    restartWithRareCheckpoints();
+    leaveHighMarkers(orders);
+    run.kill();
+
+    broker.node().restore();
+
+    run = pipeline.run();
+    orders.insert(100, 200, id -> "{_id: " + id + ", n: -1}").awaitLoaded();
+    changeAgainAndAwait(orders);
+  }
+
   /** As when one machine has both Kafka and capture, and its whole disk is put back. */
   @Test
   @Tag("soak")
@@ -139,6 +175,23 @@ class RestoredKafkaIT {
 
     orders.awaitLoaded();
     orders.topic().awaitKeysOf(orders);
+  }
+
+  private void restartWithRareCheckpoints() {
+    run.stop();
+    run = pipeline.start(pipeline.file().copy().pipeline("checkpoint.interval", "60s"), "run");
+    pipeline.awaitCaptured();
+  }
+
+  /**
+   * Read again, these changes take fewer offsets, since a look-up no longer finds the documents.
+   */
+  private static void leaveHighMarkers(Source orders) {
+    orders.insert(100, 200, id -> "{_id: " + id + ", n: 0}");
+    IntStream.range(0, 10).forEach(n -> orders.update("{_id: {$gte: 100}}", "{$inc: {n: 1}}"));
+    orders.awaitLoaded();
+    orders.delete("{_id: {$gte: 100}}");
+    orders.awaitLoaded();
   }
 
   private Source loaded(String name) {

@@ -79,6 +79,24 @@ class SmallHeapIT {
   }
 
   @Test
+  @Tag("soak")
+  void heldTableFallsBehindByMoreThanTheHeapAndCatchesUp() {
+    Source held = pipeline.source("held").insert("{_id: -1}");
+    held.awaitLoaded();
+    held.table().storage().alter("ADD CONSTRAINT never CHECK _deleted = 2");
+
+    held.fill(3000, 100 << 10);
+    pipeline.source("beside").insert("{_id: 1}").awaitLoaded();
+    pipeline.awaitCaptured();
+    pipeline.source(Pipeline.PULSE).awaitLoaded();
+    held.table().awaitIds("-1");
+    held.table().storage().alter("DROP CONSTRAINT never");
+
+    held.table().awaitCount(3001);
+    assertThat(run.isAlive()).isTrue();
+  }
+
+  @Test
   void burstOfLargeDocumentsArrivesOrEndsTheJobVisibly() {
     Source burst = pipeline.source("burst");
     BsonString blob = new BsonString("x".repeat(DOCUMENT_BYTES));

@@ -69,11 +69,18 @@ public final class KafkaAudit {
     seen.forEach(
         (name, ends) -> {
           EndOffsets actual = now.get(name);
-          if ((actual == null || ends.areLostFrom(actual))
-              && ends.generation() > catalog.spent(name)) {
+          if (actual == null || ends.areLostFrom(actual)) {
             lost.put(name, ends.generation());
           }
         });
+    // With the control topic went the record of what was written since the last audit.
+    long controlEnd = control.end();
+    if (controlEnd < snapshot.controlEnd()) {
+      snapshot.ends().stream()
+          .filter(it -> seen.containsKey(it.namespace()))
+          .forEach(it -> lost.merge(it.namespace(), it.generation(), Math::max));
+    }
+    lost.entrySet().removeIf(it -> it.getValue() <= catalog.spent(it.getKey()));
     if (!lost.isEmpty()) {
       LOG.warn(
           "Kafka no longer has all that capture wrote of {} collection(s), such as {}",
@@ -92,7 +99,8 @@ public final class KafkaAudit {
                   EndOffsets.furthest(Stream.concat(seen.values().stream(), now.values().stream()))
                       .values()),
               control.all(Lineage.ENTRIES),
-              control.all(MaskResolver.UUIDS));
+              control.all(MaskResolver.UUIDS),
+              controlEnd);
     }
     return cause.or(
         () -> lost.isEmpty() ? Optional.empty() : Optional.of("The control topic has gone back."));

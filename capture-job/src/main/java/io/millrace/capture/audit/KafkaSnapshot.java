@@ -14,10 +14,14 @@ import java.util.Map;
  * is a stored format.
  *
  * @param lineages as on the control topic, with {@code uuids}
+ * @param controlEnd how far the control topic has been written; 0 in format 1
  */
 public record KafkaSnapshot(
-    List<EndOffsets> ends, Map<String, Lineage> lineages, Map<String, String> uuids) {
-  public static final KafkaSnapshot NONE = new KafkaSnapshot(List.of(), Map.of(), Map.of());
+    List<EndOffsets> ends,
+    Map<String, Lineage> lineages,
+    Map<String, String> uuids,
+    long controlEnd) {
+  public static final KafkaSnapshot NONE = new KafkaSnapshot(List.of(), Map.of(), Map.of(), 0);
 
   /** Puts back what masking needs, where the control topic has lost it. */
   public void restoreLineages(ControlTopic control) {

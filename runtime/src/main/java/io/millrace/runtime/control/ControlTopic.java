@@ -1,6 +1,7 @@
 package io.millrace.runtime.control;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toMap;
 
 import io.millrace.runtime.config.Pipeline;
 import io.millrace.runtime.kafka.Brokers;
@@ -8,12 +9,14 @@ import io.millrace.runtime.kafka.KafkaClients;
 import io.millrace.runtime.kafka.LastRecord;
 import io.millrace.runtime.kafka.Offsets;
 import io.millrace.runtime.kafka.TopicAdmin;
+import io.millrace.runtime.kafka.TopicEntry;
 import io.millrace.runtime.kafka.TopicNames;
 import io.millrace.runtime.retry.RestartException;
 import io.millrace.runtime.retry.Retrier;
 import io.millrace.runtime.retry.Timer;
 import io.millrace.runtime.retry.UnavailableException;
 import io.millrace.schemas.Json;
+import io.millrace.schemas.names.Namespace;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -77,7 +80,10 @@ public final class ControlTopic implements AutoCloseable {
   private volatile @Nullable Producer<byte[], byte[]> producer;
   private @Nullable LastRecord last;
   private long readAtNanos;
-  private volatile boolean wentBack;
+  private volatile long endOffset;
+
+  /** Present once the topic has lost something: each collection's generation until then. */
+  private volatile @Nullable Map<Namespace, Integer> beforeRollback;
 
   /** An entry's JSON, until it is first asked for. */
   private static final class Stored {
@@ -145,12 +151,22 @@ public final class ControlTopic implements AutoCloseable {
   /**
    * Throws if the topic has lost something that this view has read. Kafka may then have been
    * restored, and every client from before has leader epochs and producer ids that no longer hold.
+   * Every generation is spent first, since no checkpoint tells what was written and loaded last.
    */
   public void requireNoRollback() {
-    if (wentBack) {
+    Map<Namespace, Integer> generations = beforeRollback;
+    if (generations != null) {
+      if (refresh().topics().hasAny()) {
+        topics().spend(generations);
+      }
       throw new RestartException(
           "The topic " + partition.topic() + " was deleted, or has gone back.");
     }
+  }
+
+  /** The topic's end offset at the last refresh. */
+  public long end() {
+    return endOffset;
   }
 
   /** Reads all that has been written so far. */
@@ -285,12 +301,14 @@ public final class ControlTopic implements AutoCloseable {
       throw e;
     }
     readAtNanos = startNanos;
+    endOffset = end;
     return this;
   }
 
   private void forget() {
     if (topicId != null) {
-      wentBack = true;
+      beforeRollback =
+          values(Entries.TOPICS).collect(toMap(TopicEntry::namespace, TopicEntry::generation));
       closeProducer();
     }
     closeConsumer();

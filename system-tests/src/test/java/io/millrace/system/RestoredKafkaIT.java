@@ -104,6 +104,7 @@ class RestoredKafkaIT {
 
     broker.node().restore();
 
+    pipeline.awaitCaptured();
     orders.insert(100, 200, id -> "{_id: " + id + ", n: -1}").awaitLoaded();
     run.stop();
     run = pipeline.run();
@@ -125,6 +126,7 @@ class RestoredKafkaIT {
     broker.node().restore();
 
     run = pipeline.run();
+    pipeline.awaitCaptured();
     orders.insert(100, 200, id -> "{_id: " + id + ", n: -1}").awaitLoaded();
     changeAgainAndAwait(orders);
   }

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  */
 record Schedule(List<Fault> watched, List<Round> rounds, List<Round> lastRounds) {
   private static final int OVERLAP = 6;
-  private static final int CHEAP_DECKS = 8;
+  private static final int CHEAP_DECKS = Integer.getInteger("millrace.decks", 8);
   private static final int LONGEST_DELAY_MILLIS = 2000;
   private static final int LONGEST_HOLD_MILLIS = 3000;
 
@@ -30,8 +30,8 @@ record Schedule(List<Fault> watched, List<Round> rounds, List<Round> lastRounds)
   record Round(List<Strike> strikes, boolean settles) {}
 
   /**
-   * Every fault twice and the cheap ones ten times, after two that are watched. Four more accompany
-   * the last rounds' restores.
+   * Every fault twice, and the cheap ones once more for each deck, after two that are watched. Four
+   * more accompany the last rounds' restores.
    */
   static Schedule full(long seed) {
     Random random = new Random(seed);
